@@ -1,0 +1,18 @@
+//! Kernel names, numbers and users' text, made fit to show.
+//!
+//! ```
+//! use rocprof_text::{demangle, printable, truncate_kernel_name};
+//!
+//! let name = demangle("_ZN4demo5scaleIfEEvPT_.kd");
+//! assert_eq!(name, "void demo::scale<float>(float*)");
+//! assert_eq!(truncate_kernel_name(&name), "scale");
+//! assert_eq!(printable("a\x1b[2Jb"), "a\\x1b[2Jb");
+//! ```
+
+mod kernel_name;
+mod quantity;
+mod terminal;
+
+pub use kernel_name::{demangle, strip_descriptor_suffix, truncate_kernel_name};
+pub use quantity::{counted, duration, grouped};
+pub use terminal::{elide, printable, shell_word};
