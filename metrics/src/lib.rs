@@ -1,0 +1,1 @@
+//! Counter and metric definitions per gfx target.

@@ -1,0 +1,1 @@
+//! Lists the counters and metrics that a GPU supports.
