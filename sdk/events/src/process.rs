@@ -1,0 +1,201 @@
+//! What is said once of a process: who it was, and the tables that its events point into.
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use crate::Span;
+
+macro_rules! table_index {
+    ($($index:ident into $table:ident of $entry:ty;)*) => {$(
+        #[doc = concat!("A position in [`Process::", stringify!($table), "`].")]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $index(pub u32);
+
+        impl Index<$index> for Process {
+            type Output = $entry;
+
+            fn index(&self, index: $index) -> &$entry {
+                &self.$table[index.0 as usize]
+            }
+        }
+    )*};
+}
+
+table_index! {
+    AgentIndex into agents of Agent;
+    KernelIndex into kernels of Kernel;
+    FunctionIndex into functions of Function;
+    CounterIndex into counters of Counter;
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub host: String,
+    /// The MPI or Slurm rank.
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    /// The variables that steer ROCm or the job. Never the whole environment, which holds secrets.
+    pub environment: BTreeMap<String, String>,
+    /// From the start of tracing to the last sign of life.
+    pub span: Span,
+    pub clock: Option<ClockReading>,
+    pub ending: Ending,
+    /// What should be in the trace and is not, and calls that were misused.
+    pub notices: Vec<Notice>,
+    pub agents: Vec<Agent>,
+    pub code_objects: Vec<CodeObject>,
+    pub kernels: Vec<Kernel>,
+    pub functions: Vec<Function>,
+    pub counters: Vec<Counter>,
+    pub thread_names: BTreeMap<u32, String>,
+}
+
+/// One moment on the clock of the events and on the wall clock, to align hosts by.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ClockReading {
+    pub boottime_ns: u64,
+    /// Since the Unix epoch.
+    pub realtime_ns: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// The source does not say.
+    #[default]
+    Unknown,
+    /// It ran its exit handlers.
+    Exited,
+    Signal(i32),
+    /// It skipped its exit handlers: a signal that we did not see, `_exit` or `exec`.
+    Abrupt,
+    StillRunning,
+}
+
+/// A count that every output with room for it stores, so that no loss is silent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Notice {
+    /// A stable name for programs, such as `records_dropped`.
+    pub name: String,
+    pub count: u64,
+    /// What was counted, to follow the number: `records were dropped because ...`.
+    pub meaning: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum AgentKind {
+    Cpu,
+    #[default]
+    Gpu,
+}
+
+/// A CPU socket or a GPU.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Agent {
+    pub kind: AgentKind,
+    /// The driver's node number: the 2 of `Agent 2`.
+    pub node_id: u32,
+    /// The position among the nodes that the process could see.
+    pub logical_node_id: u32,
+    /// The position among agents of its kind: the 0 of `GPU 0`.
+    pub kind_index: u32,
+    /// The gfx target of a GPU, or the model of a CPU.
+    pub name: String,
+    pub vendor_name: String,
+    pub product_name: String,
+    pub model_name: String,
+    /// The numeric columns of `agent_info.csv` from `Cpu_Cores_Count` on, by their names in lower
+    /// case, and whatever else the driver lists.
+    pub properties: BTreeMap<String, u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CodeObject {
+    /// From 1 in its process.
+    pub id: u64,
+    pub agent: AgentIndex,
+    pub uri: String,
+    pub load_base: u64,
+    pub load_size: u64,
+    pub load_delta: i64,
+}
+
+/// A kernel as loaded on one GPU. A renamed kernel has an entry for each name, under one id.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Kernel {
+    /// From 1 in its process.
+    pub id: u64,
+    /// The name to show: demangled, unless the user chose otherwise.
+    pub name: String,
+    /// The mangled symbol with its `.kd`, where the source has it.
+    pub symbol: String,
+    /// The [`CodeObject::id`], or 0.
+    pub code_object: u64,
+    /// The device address of its descriptor.
+    pub address: u64,
+    pub kernarg_bytes: u32,
+    pub kernarg_alignment: u32,
+    pub static_lds_bytes: u32,
+    pub static_scratch_bytes: u32,
+    pub registers: Option<Registers>,
+}
+
+impl Kernel {
+    /// Whether this is one of the runtime's own copy and fill kernels.
+    pub fn is_runtime_internal(&self) -> bool {
+        [&self.name, &self.symbol]
+            .iter()
+            .any(|name| name.starts_with("__amd_rocclr_"))
+    }
+}
+
+/// Registers allocated, which is the number used rounded up to the hardware's granule.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Registers {
+    pub vgpr: u32,
+    pub accum_vgpr: u32,
+    pub sgpr: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Domain {
+    #[default]
+    HipRuntime,
+    HipCompiler,
+    HsaCore,
+    HsaAmd,
+    HsaImage,
+    HsaFinalizer,
+    Rccl,
+    /// ROCTx's pause and resume.
+    MarkerControl,
+    /// ROCTx's naming calls.
+    MarkerName,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Function {
+    pub domain: Domain,
+    pub name: String,
+    /// Those that are recorded.
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: String,
+    /// As the C header spells it.
+    pub type_name: String,
+}
+
+/// A hardware counter or a metric derived from some, whole or one instance (`TCC_HIT[3]`).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Counter {
+    pub name: String,
+    pub description: String,
+    /// The hardware block and event id of a basic counter.
+    pub event: Option<(String, u32)>,
+    /// The formula of a derived counter.
+    pub expression: Option<String>,
+}
