@@ -1,1 +1,4 @@
 //! Counter and metric definitions per gfx target.
+
+pub mod eval;
+pub mod expr;
