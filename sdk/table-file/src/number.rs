@@ -1,0 +1,56 @@
+//! Numbers as programs and spreadsheets spell them.
+
+/// Spellings of "no value".
+const ABSENT: [&str; 7] = ["", "nan", "-nan", "n/a", "na", "null", "none"];
+
+pub(crate) fn is_absent(text: &str) -> bool {
+    ABSENT.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Digits alone, which nearly every cell is.
+pub(crate) fn digits(bytes: &[u8]) -> Option<u64> {
+    if bytes.is_empty() || bytes.len() > 19 {
+        return None;
+    }
+    bytes.iter().try_fold(0, |sum: u64, byte| {
+        let digit = byte.wrapping_sub(b'0');
+        (digit < 10).then(|| sum * 10 + u64::from(digit))
+    })
+}
+
+/// Removes thousands separators and makes a decimal comma a point, or says why it cannot.
+pub(crate) fn plain(text: &str, separator: u8) -> Result<String, &'static str> {
+    let spaces = [' ', '\u{a0}', '\u{202f}', '\''];
+    let count = |mark| text.matches(mark).count();
+    let comma_is_decimal = match (count(','), count('.')) {
+        (0, points) => points > 1,
+        (1, 0) if !is_grouped(text, &[',']) => true,
+        // Locales with a decimal comma separate with semicolons, and no others do.
+        (1, 0) if separator == b';' => true,
+        (1, 0) if separator != b',' => return Err("could have a decimal or a thousands comma"),
+        (_, 0) => false,
+        _ => text.rfind(',') > text.rfind('.'),
+    };
+    let (decimal, group) = if comma_is_decimal {
+        (',', '.')
+    } else {
+        ('.', ',')
+    };
+    let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
+    let marks = [&spaces[..], &[group]].concat();
+    if whole.contains(&marks[..]) && !is_grouped(whole, &marks) {
+        return Err("is not a number");
+    }
+    let point = if fraction.is_empty() { "" } else { "." };
+    Ok(format!(
+        "{}{point}{fraction}",
+        whole.replace(&marks[..], "")
+    ))
+}
+
+fn is_grouped(whole: &str, marks: &[char]) -> bool {
+    let mut groups = whole.trim_start_matches(['-', '+']).split(marks);
+    let leads = |group: &str| (1..=3).contains(&group.len()) && !group.starts_with('0');
+    groups.next().is_some_and(leads)
+        && groups.all(|group| group.len() == 3 && digits(group.as_bytes()).is_some())
+}
