@@ -2,3 +2,4 @@
 
 pub mod eval;
 pub mod expr;
+pub mod xml;
