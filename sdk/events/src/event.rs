@@ -41,6 +41,7 @@ pub enum Event<'a> {
     Allocation(Allocation),
     Scratch(Scratch),
     Counters(Counters<'a>),
+    PcSample(PcSample<'a>),
 }
 
 impl Event<'_> {
@@ -53,6 +54,20 @@ impl Event<'_> {
             Event::Allocation(allocation) => allocation.span,
             Event::Scratch(scratch) => scratch.span,
             Event::Counters(counters) => counters.dispatch.span,
+            Event::PcSample(sample) => sample.span,
+        }
+    }
+
+    pub fn span_mut(&mut self) -> &mut Span {
+        match self {
+            Event::Call(call) => &mut call.span,
+            Event::Marker(marker) => &mut marker.span,
+            Event::Dispatch(dispatch) => &mut dispatch.span,
+            Event::Copy(copy) => &mut copy.span,
+            Event::Allocation(allocation) => &mut allocation.span,
+            Event::Scratch(scratch) => &mut scratch.span,
+            Event::Counters(counters) => &mut counters.dispatch.span,
+            Event::PcSample(sample) => &mut sample.span,
         }
     }
 }
@@ -214,7 +229,8 @@ pub struct Scratch {
     pub span: Span,
 }
 
-/// The hardware counters of one dispatch. With a kernel trace, the dispatch also comes on its own.
+/// The hardware counters of one dispatch. With a kernel trace, the dispatch also comes on its own,
+/// and by then [`Process::counters`](crate::Process::counters) is not empty.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Counters<'a> {
     pub dispatch: Dispatch,
@@ -226,4 +242,30 @@ pub struct CounterValue {
     pub counter: CounterIndex,
     /// `None` where the value is undefined or was not collected, which is not 0.
     pub value: Option<f64>,
+}
+
+/// Where one wave was at one moment. Only imported files have these.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct PcSample<'a> {
+    /// It starts and ends at the moment of the sample.
+    pub span: Span,
+    pub dispatch: DispatchId,
+    pub correlation: CorrelationId,
+    /// A bit for each active lane.
+    pub exec_mask: u64,
+    pub instruction: &'a str,
+    /// `file:line` where the code had debug information.
+    pub source: &'a str,
+    /// What stochastic sampling adds.
+    pub issue: Option<WaveIssue<'a>>,
+}
+
+/// Whether a sampled wave issued its instruction, and if not, why.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct WaveIssue<'a> {
+    pub issued: bool,
+    pub instruction_type: &'a str,
+    pub stall_reason: &'a str,
+    /// The waves on its compute unit.
+    pub wave_count: u32,
 }

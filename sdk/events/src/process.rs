@@ -172,6 +172,8 @@ pub enum Domain {
     MarkerControl,
     /// ROCTx's naming calls.
     MarkerName,
+    RocDecode,
+    RocJpeg,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

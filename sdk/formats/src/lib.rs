@@ -1,0 +1,38 @@
+//! Writes and reads the file formats of ROCm's profilers.
+//!
+//! Each format is one writer and one reader of the event model; none converts to another directly.
+//!
+//! ```
+//! use rocprof_events::{Agent, Dispatch, Event, Kernel, Process, Sink};
+//! use rocprof_formats::{ExportOptions, Exporter, Format};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let prefix = folder.path().join("run");
+//! let options = ExportOptions { formats: vec![Format::Csv], ..Default::default() };
+//! let mut exporter = Exporter::new(options, prefix.clone(), Box::new(move |_| prefix.clone()))?;
+//!
+//! let process = Process {
+//!     agents: vec![Agent::default()],
+//!     kernels: vec![Kernel { name: "scale".into(), ..Default::default() }],
+//!     ..Default::default()
+//! };
+//! exporter.begin(&process)?;
+//! exporter.event(&process, &Event::Dispatch(Dispatch::default()))?;
+//! exporter.end(&process)?;
+//!
+//! let exported = exporter.finish()?;
+//! assert!(exported.files.contains(&folder.path().join("run_kernel_trace.csv")));
+//! # Ok::<(), rocprof_events::Error>(())
+//! ```
+
+mod agent;
+mod facts;
+mod format;
+mod names;
+mod stats;
+mod write;
+
+pub use format::{AgentIndexing, Format};
+pub use names::Named;
+pub use stats::{Durations, Stats, StatsDomain, StatsRow, SummaryOptions, TimeUnit};
+pub use write::{ExportOptions, Exported, Exporter, Incomplete};

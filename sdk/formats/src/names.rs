@@ -1,0 +1,97 @@
+//! The words that AMD's files use for kinds and operations.
+
+use rocprof_events::{AgentKind, AllocationKind, CopyDirection, Domain, MarkerKind, ScratchKind};
+
+pub(crate) const KERNEL_DISPATCH: &str = "KERNEL_DISPATCH";
+pub(crate) const MEMORY_COPY: &str = "MEMORY_COPY";
+pub(crate) const MEMORY_ALLOCATION: &str = "MEMORY_ALLOCATION";
+pub(crate) const SCRATCH_MEMORY: &str = "SCRATCH_MEMORY";
+pub(crate) const MARKER_RANGE: &str = "MARKER_CORE_RANGE_API";
+
+/// A set of values with the names that files and options give them.
+pub trait Named: Copy + 'static {
+    const ALL: &'static [Self];
+
+    /// The name that we write, then those of other releases.
+    fn spellings(self) -> &'static [&'static str];
+
+    fn name(self) -> &'static str {
+        self.spellings()[0]
+    }
+
+    /// The value with this spelling, in any case.
+    fn from_name(name: &str) -> Option<Self> {
+        let is_it = |spelling: &&str| spelling.eq_ignore_ascii_case(name.trim());
+        let mut all = Self::ALL.iter().copied();
+        all.find(|value| value.spellings().iter().any(is_it))
+    }
+
+    /// Like [`Self::from_name`], with a message that lists the choices.
+    fn parse(name: &str, what: &str) -> Result<Self, String> {
+        Self::from_name(name).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|value| value.name()).collect();
+            let shown = rocprof_text::elide(name, 60);
+            format!("unknown {what} '{shown}': expected {}", names.join(", "))
+        })
+    }
+}
+
+macro_rules! named {
+    ($type:ty { $($value:ident = $($spelling:literal)|+,)+ }) => {
+        impl $crate::Named for $type {
+            const ALL: &'static [Self] = &[$(Self::$value),+];
+
+            fn spellings(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$value => &[$($spelling),+],)+
+                }
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+named!(AgentKind {
+    Cpu = "CPU",
+    Gpu = "GPU",
+});
+
+named!(Domain {
+    HipRuntime = "HIP_RUNTIME_API_EXT" | "HIP_RUNTIME_API" | "HIP_API_DOMAIN" | "HIP_API",
+    HipCompiler = "HIP_COMPILER_API_EXT" | "HIP_COMPILER_API",
+    HsaCore = "HSA_CORE_API" | "HSA_API_DOMAIN" | "HSA_API",
+    HsaAmd = "HSA_AMD_EXT_API",
+    HsaImage = "HSA_IMAGE_EXT_API",
+    HsaFinalizer = "HSA_FINALIZE_EXT_API",
+    Rccl = "RCCL_API",
+    MarkerControl = "MARKER_CONTROL_API",
+    MarkerName = "MARKER_NAME_API",
+    RocDecode = "ROCDECODE_API_EXT" | "ROCDECODE_API",
+    RocJpeg = "ROCJPEG_API",
+});
+
+named!(MarkerKind {
+    Mark = "roctxMarkA",
+    ThreadRange = "roctxThreadRangeA" | "roctxRangePushA" | "roctxRangePop",
+    ProcessRange = "roctxProcessRangeA" | "roctxRangeStartA" | "roctxRangeStop",
+});
+
+named!(CopyDirection {
+    HostToHost = "MEMORY_COPY_HOST_TO_HOST" | "HOST_TO_HOST" | "CopyHostToHost",
+    HostToDevice = "MEMORY_COPY_HOST_TO_DEVICE" | "HOST_TO_DEVICE" | "CopyHostToDevice",
+    DeviceToHost = "MEMORY_COPY_DEVICE_TO_HOST" | "DEVICE_TO_HOST" | "CopyDeviceToHost",
+    DeviceToDevice = "MEMORY_COPY_DEVICE_TO_DEVICE" | "DEVICE_TO_DEVICE" | "CopyDeviceToDevice",
+});
+
+named!(AllocationKind {
+    Allocate = "MEMORY_ALLOCATION_ALLOCATE",
+    VirtualAllocate = "MEMORY_ALLOCATION_VMEM_ALLOCATE",
+    Free = "MEMORY_ALLOCATION_FREE",
+    VirtualFree = "MEMORY_ALLOCATION_VMEM_FREE",
+});
+
+named!(ScratchKind {
+    Allocate = "SCRATCH_MEMORY_ALLOC",
+    Free = "SCRATCH_MEMORY_FREE",
+    AsyncReclaim = "SCRATCH_MEMORY_ASYNC_RECLAIM",
+});
