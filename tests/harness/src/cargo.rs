@@ -1,0 +1,113 @@
+//! Builds other packages of the workspace, so that a test never runs a stale one.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+/// The command `name` of this workspace, optimised if the caller is.
+pub fn product(name: &str) -> PathBuf {
+    let profile = if cfg!(debug_assertions) {
+        "dev"
+    } else {
+        "release"
+    };
+    build(name, profile, &["--bin", name]).unwrap_or_else(|error| panic!("{error:#}"))
+}
+
+/// Always optimised: it stands for hardware, which must not be what a test waits for.
+pub fn virtual_gpu() -> Result<PathBuf> {
+    build(
+        "rocprof_virtual_gpu",
+        "release",
+        &["--package", "rocprof-virtual-gpu"],
+    )
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    target: Target,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+}
+
+fn build(target: &str, profile: &str, selection: &[&str]) -> Result<PathBuf> {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    if let Some(path) = built.get(target) {
+        return Ok(path.clone());
+    }
+    let mut cargo = cargo();
+    cargo.args([
+        "build",
+        "--message-format=json-render-diagnostics",
+        "--profile",
+        profile,
+    ]);
+    if selection[0] == "--bin" {
+        cargo.args(["--package", &package_of(target)?]);
+    }
+    let messages = stdout_of(cargo.args(selection))?;
+    let mut artifacts = messages
+        .lines()
+        .rev()
+        .filter_map(|l| serde_json::from_str(l).ok());
+    let artifact = artifacts.find(|artifact: &Artifact| artifact.target.name == target);
+    let path = artifact.and_then(|artifact| artifact.filenames.into_iter().next());
+    let path = path.with_context(|| format!("cargo built no {target}"))?;
+    built.insert(target.to_owned(), path.clone());
+    Ok(path)
+}
+
+fn package_of(command: &str) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Workspace {
+        packages: Vec<Package>,
+    }
+    #[derive(Deserialize)]
+    struct Package {
+        name: String,
+        targets: Vec<Target>,
+    }
+    let json = stdout_of(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+    let mut packages = serde_json::from_str::<Workspace>(&json)?
+        .packages
+        .into_iter();
+    let package = packages.find(|p| p.targets.iter().any(|target| target.name == command));
+    Ok(package
+        .with_context(|| format!("no package has the command {command}"))?
+        .name)
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(rocprof_test_data::checkout());
+    // Build scripts that watch these would otherwise run again, here and in the next outer build.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+/// Runs a build tool to its end.
+pub fn stdout_of(tool: &mut Command) -> Result<String> {
+    let output = tool
+        .output()
+        .with_context(|| format!("cannot run {:?}", tool.get_program()))?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{tool:?} failed:\n{stderr}");
+    Ok(String::from_utf8(output.stdout)?)
+}

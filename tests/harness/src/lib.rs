@@ -1,0 +1,30 @@
+//! Runs real ROCm programs on the virtual GPU, and reads back what the GPU really did.
+//!
+//! ```no_run
+//! use rocprof_test_harness::{Rig, on_each_rocm};
+//!
+//! on_each_rocm(|rocm| {
+//!     let rig = Rig::new(rocm, &["gfx90a"]);
+//!     rig.run(rig.command(rig.fixture("steps")).args(["launch=3", "sync"])).succeeded();
+//!     assert_eq!(rig.truth().named("busy").count(), 3);
+//! });
+//! ```
+//!
+//! [`Rig`] and [`product`] are for tests, and panic when something is amiss.
+
+mod cache;
+mod cargo;
+mod fixture;
+mod machine;
+mod process;
+mod rig;
+mod rocm;
+mod truth;
+
+pub use cargo::product;
+pub use fixture::fixture;
+pub use machine::Machine;
+pub use process::{Finished, Running, send_signal};
+pub use rig::Rig;
+pub use rocm::{Rocm, on_each_rocm};
+pub use truth::{Dispatch, Transfer, Truth};

@@ -1,0 +1,230 @@
+//! A machine of virtual GPUs: its KFD topology, and the environment that puts a program on it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt::{Display, Write};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{Rocm, cache, cargo};
+
+const MAX_GPUS: usize = 8;
+
+/// How far each GPU's clock is off its nominal rate, in millionths.
+const DRIFT_PPM: [i64; MAX_GPUS] = [90, -70, 50, -110, 130, -30, 170, -150];
+
+/// The text of files, by their relative path.
+#[derive(Default, Hash)]
+struct Files(BTreeMap<String, String>);
+
+impl Files {
+    fn add_line(&mut self, path: &str, line: impl Display) {
+        let _ = writeln!(self.0.entry(path.to_owned()).or_default(), "{line}");
+    }
+
+    fn add(&mut self, path: &str, properties: &[(&str, u64)]) {
+        for (name, value) in properties {
+            self.add_line(path, format_args!("{name} {value}"));
+        }
+    }
+
+    /// There is no link back: that would tell the runtimes that the host can reach device memory.
+    fn add_link_to_host(&mut self, node: u64) {
+        const PCIE: u64 = 2;
+        let path = format!("topology/nodes/{node}/io_links/0/properties");
+        self.add(
+            &path,
+            &[
+                ("type", PCIE),
+                ("node_from", node),
+                ("node_to", 0),
+                ("weight", 20),
+            ],
+        );
+        self.add(
+            &path,
+            &[
+                ("min_bandwidth", 312),
+                ("max_bandwidth", 32_000),
+                ("flags", 1),
+            ],
+        );
+    }
+
+    fn add_host(&mut self) {
+        self.add_line("modules", "amdgpu 1 0 - Live 0x0000000000000000");
+        self.add_line("module/initstate", "live");
+        self.add_line("topology/generation_id", 1);
+        let platform = [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)];
+        self.add("topology/system_properties", &platform);
+        self.add_line("topology/nodes/0/gpu_id", 0);
+        self.add_line("topology/nodes/0/name", "");
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        let path = "topology/nodes/0/properties";
+        self.add(
+            path,
+            &[
+                ("cpu_cores_count", cores),
+                ("simd_count", 0),
+                ("caches_count", 0),
+            ],
+        );
+        self.add(path, &[("mem_banks_count", 1), ("io_links_count", 0)]);
+        let memory = [("heap_type", 0), ("size_in_bytes", 16 << 30), ("width", 64)];
+        self.add("topology/nodes/0/mem_banks/0/properties", &memory);
+    }
+
+    fn add_gpu(&mut self, index: usize, model: &Model) {
+        let node = index as u64 + 1;
+        let file = |name: &str| format!("topology/nodes/{node}/{name}");
+        for (name, line) in &model.lines {
+            self.add_line(&file(name), line);
+        }
+        let (gpu_id, first_simd) = (40_000 + 1111 * node, 0x8000_0000 + 0x1000 * node);
+        self.add_line(&file("gpu_id"), gpu_id);
+        self.add_line(&file("name"), "ip discovery");
+        let identity = [
+            ("simd_id_base", first_simd),
+            ("location_id", 0x1000 * node),
+            ("unique_id", 0x5649_5254_0000 + node),
+            ("drm_render_minor", 127 + node),
+        ];
+        self.add(&file("properties"), &identity);
+        for cache in ["caches/0/properties", "caches/1/properties"] {
+            self.add(&file(cache), &[("processor_id_low", first_simd)]);
+        }
+        let private = [
+            ("gpu_id", gpu_id),
+            ("clock_origin_ticks", node * 777_000_000_000),
+            (
+                "clock_rate_ppm",
+                1_000_000u64.saturating_add_signed(DRIFT_PPM[index]),
+            ),
+        ];
+        self.add(&file("virtual"), &private);
+        self.add_link_to_host(node);
+    }
+
+    fn write(&self, root: &Path) -> Result<()> {
+        for (path, text) in &self.0 {
+            let path = root.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(root))?;
+            fs::write(path, text)?;
+        }
+        Ok(())
+    }
+}
+
+/// A description in `fixtures/gpus`.
+struct Model {
+    /// Each line, after the file of the GPU's node that it belongs in.
+    lines: Vec<(String, String)>,
+}
+
+impl Model {
+    fn folder() -> PathBuf {
+        rocprof_test_data::checkout().join("fixtures/gpus")
+    }
+
+    fn read(name: &str) -> Result<Self> {
+        let mut lines = Vec::new();
+        for name in ["common", name] {
+            let path = Self::folder().join(format!("{name}.ini"));
+            let text = fs::read_to_string(&path);
+            let text =
+                text.with_context(|| format!("no GPU is described in {}", path.display()))?;
+            let mut section = "";
+            for line in text.lines().map(str::trim) {
+                match line
+                    .strip_prefix('[')
+                    .and_then(|rest| rest.strip_suffix(']'))
+                {
+                    Some(name) => section = name,
+                    None if line.is_empty() || line.starts_with('#') => {}
+                    None => lines.push((section.to_owned(), line.to_owned())),
+                }
+            }
+        }
+        Ok(Self { lines })
+    }
+
+    fn runs_on(&self, rocm: Rocm) -> Result<bool> {
+        let oldest = self
+            .lines
+            .iter()
+            .find_map(|(_, line)| line.strip_prefix("oldest_rocm "));
+        Ok(oldest
+            .context("a GPU's description lacks oldest_rocm")?
+            .parse::<Rocm>()?
+            <= rocm)
+    }
+}
+
+pub struct Machine {
+    rocm: Rocm,
+    folder: PathBuf,
+    library: PathBuf,
+}
+
+impl Machine {
+    /// A machine with one GPU for each name in `gpus`, such as `gfx90a`.
+    pub fn new(rocm: Rocm, gpus: &[&str]) -> Result<Self> {
+        ensure!(
+            rocm.is_installed(),
+            "ROCm {rocm} is not installed: run ./run setup"
+        );
+        ensure!(
+            (1..=MAX_GPUS).contains(&gpus.len()),
+            "a machine has 1 to {MAX_GPUS} GPUs"
+        );
+        let mut files = Files::default();
+        files.add_host();
+        for (index, name) in gpus.iter().enumerate() {
+            let model = Model::read(name)?;
+            ensure!(model.runs_on(rocm)?, "ROCm {rocm} does not know {name}");
+            files.add_gpu(index, &model);
+        }
+        Ok(Self {
+            rocm,
+            folder: cache::entry("machine", &files, |folder| files.write(folder))?,
+            library: cargo::virtual_gpu()?,
+        })
+    }
+
+    /// The GPUs that `rocm` knows.
+    pub fn models(rocm: Rocm) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(Model::folder())? {
+            let file = entry?.file_name().to_string_lossy().into_owned();
+            let name = file.trim_end_matches(".ini");
+            if name.starts_with("gfx") && Model::read(name)?.runs_on(rocm)? {
+                names.push(name.to_owned());
+            }
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// The library to preload.
+    pub fn library(&self) -> &Path {
+        &self.library
+    }
+
+    /// The variables that put a program on this machine. `truth` is a folder for the ground truth.
+    pub fn environment(&self, truth: Option<&Path>) -> Vec<(&'static str, OsString)> {
+        let mut variables = vec![
+            ("LD_PRELOAD", self.library.clone().into()),
+            ("VIRTUAL_GPU_MACHINE", self.folder.clone().into()),
+            ("VIRTUAL_GPU_ROCM", self.rocm.to_string().into()),
+        ];
+        variables.extend(
+            self.rocm
+                .libraries()
+                .map(|path| ("LD_LIBRARY_PATH", path.into())),
+        );
+        variables.extend(truth.map(|path| ("VIRTUAL_GPU_TRUTH", path.into())));
+        variables
+    }
+}

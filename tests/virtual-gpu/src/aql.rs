@@ -1,0 +1,315 @@
+//! The packet processor of a compute queue.
+//!
+//! A queue keeps a time line of its own, which never runs ahead of the system clock. A kernel
+//! starts at the first moment when it could have, even if the engine slept through that moment, so
+//! a backlog runs back to back; and it is completed only once its end has really passed.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+
+use crate::clock::now_ns;
+use crate::engine::{Context, Ring};
+use crate::fault;
+use crate::kernels::Kernel;
+use crate::memory::AddressSpace;
+use crate::view::View;
+
+const PACKET_BYTES: u64 = 64;
+const VENDOR: u8 = 0;
+const INVALID: u8 = 1;
+const DISPATCH: u8 = 2;
+const BARRIER_AND: u8 = 3;
+const BARRIER_OR: u8 = 5;
+const FORMAT_PM4: u8 = 1;
+const FORMAT_BARRIER_VALUE: u8 = 2;
+
+/// Offsets in `amd_queue_t`.
+pub mod descriptor {
+    pub const ID: u64 = 32;
+    pub const READ_INDEX: u64 = 128;
+    pub const PROPERTIES: u64 = 180;
+    pub const BYTES: u64 = 184;
+}
+const PROFILING: u32 = 1 << 3;
+
+/// Offsets in `amd_signal_t`.
+mod signal {
+    pub const VALUE: u64 = 8;
+    pub const MAILBOX: u64 = 16;
+    pub const EVENT_ID: u64 = 24;
+    pub const TICKS: u64 = 32;
+    pub const BYTES: u64 = 64;
+}
+
+/// The time between two starts, and the least that a kernel takes: a few ticks of any GPU's clock.
+const LAUNCH_NS: u64 = 100;
+const MAX_RUNNING: usize = 32;
+
+/// A copy of a packet. Its slot in the ring is given back before it completes.
+#[derive(Clone, Copy)]
+struct Packet([u64; 8]);
+
+impl Packet {
+    fn field(&self, offset: usize, bytes: u32) -> u64 {
+        self.0[offset / 8] >> (offset % 8 * 8) & u64::MAX >> (64 - 8 * bytes)
+    }
+
+    fn kind(&self) -> u8 {
+        self.0[0] as u8
+    }
+
+    fn has_barrier_bit(&self) -> bool {
+        self.0[0] >> 8 & 1 == 1
+    }
+
+    fn vendor_format(&self) -> u8 {
+        self.field(2, 1) as u8
+    }
+
+    fn workgroup(&self) -> [u64; 3] {
+        [4, 6, 8].map(|offset| self.field(offset, 2))
+    }
+
+    fn grid(&self) -> [u64; 3] {
+        [12, 16, 20].map(|offset| self.field(offset, 4))
+    }
+
+    fn kernel_object(&self) -> u64 {
+        self.0[4]
+    }
+
+    fn arguments(&self) -> u64 {
+        self.0[5]
+    }
+
+    fn completion_signal(&self) -> u64 {
+        self.0[7]
+    }
+
+    /// Whether the condition of a barrier packet holds.
+    fn is_satisfied(&self, memory: AddressSpace) -> bool {
+        let value = |handle: u64| {
+            let signal = memory.view(handle, signal::BYTES);
+            signal.atomic_u64(signal::VALUE).load(Ordering::Acquire)
+        };
+        let mut dependencies = self.0[1..6].iter().filter(|&&handle| handle != 0);
+        match (self.kind(), self.vendor_format()) {
+            (BARRIER_AND, _) => dependencies.all(|&handle| value(handle) == 0),
+            (BARRIER_OR, _) => dependencies.any(|&handle| value(handle) == 0),
+            (VENDOR, FORMAT_PM4) => true,
+            (VENDOR, FORMAT_BARRIER_VALUE) => {
+                let [_, handle, wanted, mask, ..] = self.0;
+                if handle == 0 {
+                    return true;
+                }
+                let order = ((value(handle) & mask) as i64).cmp(&(wanted as i64));
+                match self.field(32, 4) {
+                    0 => order.is_eq(),
+                    1 => order.is_ne(),
+                    2 => order.is_lt(),
+                    _ => order.is_ge(),
+                }
+            }
+            _ => fault(format_args!("unknown AQL packet {:x?}", self.0)),
+        }
+    }
+}
+
+struct Running {
+    packet: Packet,
+    index: u64,
+    kernel: Rc<Kernel>,
+    start_ns: u64,
+    end_ns: u64,
+}
+
+pub struct AqlQueue {
+    ring: Ring,
+    descriptor: View,
+    /// Read once, when the queue first has work: the hardware keeps a copy while it is mapped.
+    properties: Option<u32>,
+    next_index: u64,
+    /// The write index when the doorbell last rang. Packets from there on are not looked at.
+    rung_index: u64,
+    /// The earliest start of the next packet.
+    earliest_ns: u64,
+    /// The next packet was found half written, so it cannot start until it is seen whole.
+    starved: bool,
+    /// In the order of their ends.
+    running: VecDeque<Running>,
+}
+
+impl AqlQueue {
+    pub fn new(ring: Ring, descriptor: View) -> Self {
+        Self {
+            ring,
+            descriptor,
+            properties: None,
+            next_index: 0,
+            rung_index: 0,
+            earliest_ns: 0,
+            starved: false,
+            running: VecDeque::new(),
+        }
+    }
+
+    pub fn forget_properties(&mut self) {
+        self.properties = None;
+    }
+
+    /// Returns whether a packet was started or completed.
+    pub fn step(&mut self, context: &mut Context) -> bool {
+        self.answer_doorbell();
+        if self.next_index == self.rung_index && self.running.is_empty() {
+            return false;
+        }
+        let now_ns = now_ns();
+        let mut progressed = false;
+        while self.start_next(context) || self.finish_next(context, now_ns) {
+            progressed = true;
+        }
+        progressed
+    }
+
+    /// Polling can miss a doorbell value when threads ring out of order, which hardware cannot.
+    /// So a ring releases all packets up to the write index, whatever its value.
+    fn answer_doorbell(&mut self) {
+        let Some((last_packet, write_index)) = self.ring.answer_doorbell() else {
+            return;
+        };
+        if last_packet >= write_index {
+            fault(format_args!(
+                "the doorbell rang for packet {last_packet}, but the write index is {write_index}"
+            ));
+        }
+        self.rung_index = self.rung_index.max(write_index);
+        self.earliest_ns = self.earliest_ns.max(now_ns());
+    }
+
+    fn start_next(&mut self, context: &mut Context) -> bool {
+        if self.next_index == self.rung_index {
+            return false;
+        }
+        let offset = self.next_index * PACKET_BYTES % self.ring.packets.bytes();
+        let slot = self.ring.packets.part(offset, PACKET_BYTES);
+        if slot.atomic_u16(0).load(Ordering::Acquire) as u8 == INVALID {
+            self.starved = true;
+            return false;
+        }
+        let packet = Packet(slot.read(0));
+        let room = if packet.has_barrier_bit() {
+            1
+        } else {
+            MAX_RUNNING
+        };
+        let is_dispatch = packet.kind() == DISPATCH;
+        if self.running.len() >= room || !(is_dispatch || packet.is_satisfied(context.memory)) {
+            return false;
+        }
+        if std::mem::take(&mut self.starved) || !is_dispatch {
+            self.earliest_ns = self.earliest_ns.max(now_ns());
+        }
+        let descriptor = self.descriptor;
+        self.properties
+            .get_or_insert_with(|| descriptor.read(descriptor::PROPERTIES));
+        if is_dispatch {
+            self.launch(packet, context);
+        } else if (packet.kind(), packet.vendor_format()) == (VENDOR, FORMAT_PM4) {
+            context.kernels.flush();
+        }
+        self.next_index += 1;
+        slot.atomic_u16(0).store(INVALID.into(), Ordering::Release);
+        let read_index = self.ring.read_index.atomic_u64(0);
+        read_index.store(self.next_index, Ordering::Release);
+        if !is_dispatch {
+            self.complete(&packet, [self.earliest_ns; 2], context);
+        }
+        true
+    }
+
+    fn launch(&mut self, packet: Packet, context: &mut Context) {
+        let kernel = context.kernels.at(packet.kernel_object(), context.memory);
+        let grid = packet.grid();
+        if let Some(builtin) = kernel.builtin {
+            builtin.run(
+                context.memory,
+                packet.arguments(),
+                grid[0] as u32,
+                context.hip5,
+            );
+        }
+        let duration_ns = match kernel.takes_duration {
+            true => context.memory.view(packet.arguments(), 8).read(0),
+            false => grid.into_iter().fold(1000, u64::saturating_mul) / context.gpu.items_per_us,
+        };
+        let start_ns = self.earliest_ns;
+        let end_ns = start_ns.saturating_add(duration_ns.max(LAUNCH_NS));
+        self.earliest_ns += LAUNCH_NS;
+        let place = self.running.partition_point(|other| other.end_ns <= end_ns);
+        let running = Running {
+            packet,
+            index: self.next_index,
+            kernel,
+            start_ns,
+            end_ns,
+        };
+        self.running.insert(place, running);
+    }
+
+    fn finish_next(&mut self, context: &Context, now_ns: u64) -> bool {
+        let Some(done) = self.running.pop_front_if(|first| first.end_ns <= now_ns) else {
+            return false;
+        };
+        self.earliest_ns = self.earliest_ns.max(done.end_ns + LAUNCH_NS);
+        self.log(&done, context);
+        self.complete(&done.packet, [done.start_ns, done.end_ns], context);
+        true
+    }
+
+    fn complete(&self, packet: &Packet, times_ns: [u64; 2], context: &Context) {
+        if packet.completion_signal() == 0 {
+            return;
+        }
+        let signal = context
+            .memory
+            .view(packet.completion_signal(), signal::BYTES);
+        if self.properties.is_some_and(|bits| bits & PROFILING != 0) {
+            signal.write(
+                signal::TICKS,
+                times_ns.map(|ns| context.gpu.clock.ticks(ns)),
+            );
+        }
+        // The signal may be destroyed as soon as its value drops.
+        let interrupts = signal.read::<u64>(signal::MAILBOX) != 0;
+        let event_id = signal.read(signal::EVENT_ID);
+        signal
+            .atomic_u64(signal::VALUE)
+            .fetch_sub(1, Ordering::AcqRel);
+        if interrupts {
+            context.events.set(event_id);
+        }
+    }
+
+    fn log(&self, done: &Running, context: &Context) {
+        let (packet, kernel) = (&done.packet, &done.kernel);
+        context.truth.log(
+            "dispatch",
+            format_args!(
+                r#""node":{},"queue":{},"index":{},"name":{:?},"start_ns":{},"end_ns":{},"grid":{:?},"workgroup":{:?},"scratch_bytes":{},"lds_bytes":{},"rsrc1":{},"rsrc3":{}"#,
+                context.gpu.index + 1,
+                self.descriptor.read::<u64>(descriptor::ID),
+                done.index,
+                kernel.name,
+                done.start_ns,
+                done.end_ns,
+                packet.grid(),
+                packet.workgroup(),
+                packet.field(24, 4),
+                packet.field(28, 4),
+                kernel.rsrc1,
+                kernel.rsrc3,
+            ),
+        );
+    }
+}

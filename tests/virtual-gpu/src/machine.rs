@@ -1,0 +1,109 @@
+//! The machine being imitated: a folder, named by `VIRTUAL_GPU_MACHINE`, that holds the files
+//! which the real driver would publish under `/sys` and `/proc`.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use crate::clock::GpuClock;
+use crate::fault;
+
+/// Paths that are served from the machine's folder, and where they lie in it.
+const REDIRECTED: [(&str, &str); 4] = [
+    ("/sys/devices/virtual/kfd/kfd/topology", "topology"),
+    ("/sys/class/kfd/kfd/topology", "topology"),
+    ("/sys/module/amdgpu", "module"),
+    ("/proc/modules", "modules"),
+];
+
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os("VIRTUAL_GPU_MACHINE") {
+    Some(folder) => folder.into(),
+    None => fault(format_args!("VIRTUAL_GPU_MACHINE is not set")),
+});
+
+pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
+    let folders = (1..).map(|node| FOLDER.join(format!("topology/nodes/{node}")));
+    let folders = folders.take_while(|folder| folder.exists());
+    let read = |(index, folder): (usize, PathBuf)| Gpu::read(index, &folder);
+    folders.enumerate().map(read).collect()
+});
+
+pub struct Gpu {
+    /// Counts GPUs from 0. The node of the topology is one more, since node 0 is the CPU.
+    pub index: usize,
+    pub gpu_id: u32,
+    pub render_minor: u32,
+    pub family_id: u32,
+    pub product_name: CString,
+    pub memory_bytes: u64,
+    pub clock: GpuClock,
+    /// How many work-items of a kernel it gets through in a microsecond.
+    pub items_per_us: u64,
+}
+
+impl Gpu {
+    fn read(index: usize, folder: &Path) -> Self {
+        let files = ["properties", "mem_banks/0/properties", "virtual"];
+        let text = files.map(|name| read_text(&folder.join(name))).concat();
+        let values: HashMap<_, _> = text.lines().filter_map(|l| l.split_once(' ')).collect();
+        let number = |name: &str| -> u64 {
+            let value = values.get(name).and_then(|value| value.parse().ok());
+            value.unwrap_or_else(|| fault(format_args!("{} lacks {name}", folder.display())))
+        };
+        Self {
+            index,
+            gpu_id: number("gpu_id") as u32,
+            render_minor: number("drm_render_minor") as u32,
+            family_id: number("family_id") as u32,
+            product_name: CString::new(*values.get("product_name").unwrap_or(&"Virtual GPU"))
+                .unwrap_or_default(),
+            memory_bytes: number("size_in_bytes"),
+            clock: GpuClock {
+                nominal_khz: number("clock_khz"),
+                origin_ticks: number("clock_origin_ticks"),
+                rate_ppm: number("clock_rate_ppm"),
+            },
+            items_per_us: number("items_per_us"),
+        }
+    }
+}
+
+fn read_text(path: &Path) -> String {
+    fs::read_to_string(path).unwrap_or_else(|e| fault(format_args!("{}: {e}", path.display())))
+}
+
+/// The file that stands in for `path`, if it is one of the driver's.
+pub fn redirect(path: &CStr) -> Option<CString> {
+    REDIRECTED.iter().find_map(|(real, ours)| {
+        let rest = path.to_bytes().strip_prefix(real.as_bytes())?;
+        if !matches!(rest.first(), None | Some(b'/')) {
+            return None;
+        }
+        CString::new([FOLDER.join(ours).as_os_str().as_bytes(), rest].concat()).ok()
+    })
+}
+
+/// The device files of the driver.
+#[derive(Clone, Copy)]
+pub enum Device {
+    Kfd,
+    Render(&'static Gpu),
+}
+
+impl Device {
+    pub fn at(path: &CStr) -> Option<Self> {
+        if path == c"/dev/kfd" {
+            return Some(Self::Kfd);
+        }
+        let minor = path.to_str().ok()?.strip_prefix("/dev/dri/renderD")?;
+        Self::render(minor.parse().ok()?)
+    }
+
+    pub fn render(minor: u32) -> Option<Self> {
+        let gpu = GPUS.iter().find(|gpu| gpu.render_minor == minor);
+        gpu.map(Self::Render)
+    }
+}
