@@ -1,0 +1,1 @@
+<target name="gfx1011" base="gfx1010"/>

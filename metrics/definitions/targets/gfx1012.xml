@@ -1,0 +1,1 @@
+<target name="gfx1012" base="gfx1010"/>

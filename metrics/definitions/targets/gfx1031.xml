@@ -1,0 +1,1 @@
+<target name="gfx1031" base="gfx1030"/>

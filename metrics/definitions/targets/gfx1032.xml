@@ -1,0 +1,1 @@
+<target name="gfx1032" base="gfx1030"/>

@@ -1,0 +1,1 @@
+<target name="gfx1033" base="gfx1030"/>

@@ -1,0 +1,1 @@
+<target name="gfx1034" base="gfx1030"/>

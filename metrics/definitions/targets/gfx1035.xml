@@ -1,0 +1,1 @@
+<target name="gfx1035" base="gfx1030"/>

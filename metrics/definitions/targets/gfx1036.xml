@@ -1,0 +1,1 @@
+<target name="gfx1036" base="gfx1030"/>

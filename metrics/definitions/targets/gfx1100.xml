@@ -1,0 +1,3 @@
+<target name="gfx1100" base="gfx11">
+  <hardware vgprs="1536" vgpr-granule="24"/>
+</target>

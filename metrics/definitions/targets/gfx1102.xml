@@ -1,0 +1,1 @@
+<target name="gfx1102" base="gfx11"/>

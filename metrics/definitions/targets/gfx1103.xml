@@ -1,0 +1,1 @@
+<target name="gfx1103" base="gfx11-apu"/>

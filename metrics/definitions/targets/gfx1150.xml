@@ -1,0 +1,1 @@
+<target name="gfx1150" base="gfx11-apu" title="RDNA 3.5"/>

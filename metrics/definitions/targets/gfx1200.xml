@@ -1,0 +1,1 @@
+<target name="gfx1200" base="gfx12"/>

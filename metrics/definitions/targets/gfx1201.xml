@@ -1,0 +1,1 @@
+<target name="gfx1201" base="gfx12"/>

@@ -1,0 +1,1 @@
+<target name="gfx902" base="gfx900"/>

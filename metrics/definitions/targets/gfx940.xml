@@ -1,0 +1,1 @@
+<target name="gfx940" base="cdna3"/>

@@ -1,0 +1,1 @@
+<target name="gfx941" base="cdna3"/>

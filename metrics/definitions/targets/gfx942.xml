@@ -1,0 +1,1 @@
+<target name="gfx942" base="cdna3"/>
