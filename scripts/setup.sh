@@ -140,13 +140,13 @@ optional() {
 }
 
 setup_test_tools() {
-    apt_install python3 binutils
+    apt_install python3 binutils clang-19 lld-19 clang-tools-19
 }
 
 setup_tests() {
     setup_rust
     optional setup_debian_rocm "ROCm 5.2.3"
-    optional setup_test_tools "Python and binutils"
+    optional setup_test_tools "Python, binutils and clang 19"
     optional setup_conda_rocm "ROCm 6.3.3"
     optional setup_perfetto "Perfetto's engine"
 }

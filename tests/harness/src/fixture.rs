@@ -18,6 +18,8 @@ enum Kind {
     CodeObject,
     /// Host code linked with HSA.
     Hsa,
+    /// Host code that links no runtime.
+    Host,
     /// Used as it is.
     Script,
 }
@@ -49,10 +51,10 @@ const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
     ),
     ("packets", "hsa/packets.cpp", Kind::Hsa, &[]),
     (
-        "newer-runtime",
+        "newer-runtime.so",
         "hsa/newer_runtime.cpp",
-        Kind::Hsa,
-        &["-rdynamic"],
+        Kind::Host,
+        &LIBRARY,
     ),
     ("launch.py", "python/launch.py", Kind::Script, &[]),
 ];
@@ -99,7 +101,7 @@ fn sources(source: &Path) -> Result<Vec<Vec<u8>>> {
 fn compiler(rocm: Rocm, kind: Kind) -> Result<Vec<OsString>> {
     let split = |text: &str| text.split(' ').map(OsString::from).collect::<Vec<_>>();
     let mut words = match (kind, rocm.folder()) {
-        (Kind::Hsa, _) => split("c++"),
+        (Kind::Hsa | Kind::Host, _) => split("c++"),
         (_, None) => split("/usr/bin/hipcc"),
         // conda-forge has no HIP headers. What the fixtures use of Debian's is the same in 6.x.
         (_, Some(folder)) => {
@@ -123,7 +125,7 @@ fn compiler(rocm: Rocm, kind: Kind) -> Result<Vec<OsString>> {
                 "--offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output -c",
             ));
         }
-        Kind::Hsa | Kind::Script => {}
+        Kind::Hsa | Kind::Host | Kind::Script => {}
     }
     Ok(words)
 }
@@ -132,16 +134,15 @@ fn libraries(rocm: Rocm, kind: Kind) -> Vec<OsString> {
     let library = match kind {
         Kind::Hip => "-lamdhip64",
         Kind::Hsa => "-lhsa-runtime64",
-        Kind::CodeObject | Kind::Script => return Vec::new(),
+        Kind::CodeObject | Kind::Host | Kind::Script => return Vec::new(),
     };
     let mut words = Vec::new();
     if let Some(folder) = rocm.libraries() {
         // These libraries need a newer libstdc++ than the one that the linker sees.
-        words.extend([
-            "-Wl,--allow-shlib-undefined".into(),
-            "-L".into(),
-            folder.into(),
-        ]);
+        words.push("-Wl,--allow-shlib-undefined".into());
+        words.extend(
+            ["-L", "-Wl,-rpath,"].map(|option| format!("{option}{}", folder.display()).into()),
+        );
     }
     words.extend([library, "-pthread", "-ldl"].map(OsString::from));
     words
