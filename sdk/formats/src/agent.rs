@@ -1,5 +1,10 @@
 //! The properties by which AMD's files describe a CPU or GPU.
 
+use rocprof_events::{Agent, AgentIndex, AgentKind, Process};
+use serde_json::{Value, json};
+
+use crate::Named;
+
 /// The numeric columns of `agent_info.csv`. In lower case they are the keys of `Agent::properties`.
 pub(crate) const PROPERTY_COLUMNS: &str = "Cpu_Cores_Count Simd_Count Cpu_Core_Id_Base \
     Simd_Id_Base Max_Waves_Per_Simd Lds_Size_In_Kb Gds_Size_In_Kb Num_Gws Wave_Front_Size Num_Xcc \
@@ -11,7 +16,104 @@ pub(crate) const PROPERTY_COLUMNS: &str = "Cpu_Cores_Count Simd_Count Cpu_Core_I
     Local_Mem_Size Hive_Id Gpu_Id Workgroup_Max_Dim_X Workgroup_Max_Dim_Y Workgroup_Max_Dim_Z \
     Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z";
 
-pub(crate) fn property(agent: &rocprof_events::Agent, column: &str) -> u64 {
+pub(crate) fn property(agent: &Agent, column: &str) -> u64 {
     let value = agent.properties.get(&column.to_ascii_lowercase());
     value.copied().unwrap_or(0)
+}
+
+/// The fields of the driver's `capability` word, from its lowest bit, with their widths.
+const CAPABILITY_BITS: [(&str, u32); 23] = [
+    ("HotPluggable", 1),
+    ("HSAMMUPresent", 1),
+    ("SharedWithGraphics", 1),
+    ("QueueSizePowerOfTwo", 1),
+    ("QueueSize32bit", 1),
+    ("QueueIdleEvent", 1),
+    ("VALimit", 1),
+    ("WatchPointsSupported", 1),
+    ("WatchPointsTotalBits", 4),
+    ("DoorbellType", 2),
+    ("AQLQueueDoubleMap", 1),
+    ("DebugTrapSupported", 1),
+    ("WaveLaunchTrapOverrideSupported", 1),
+    ("WaveLaunchModeSupported", 1),
+    ("PreciseMemoryOperationsSupported", 1),
+    ("DEPRECATED_SRAM_EDCSupport", 1),
+    ("Mem_EDCSupport", 1),
+    ("RASEventNotify", 1),
+    ("ASICRevision", 4),
+    ("SRAM_EDCSupport", 1),
+    ("SVMAPISupported", 1),
+    ("CoherentHostAccess", 1),
+    ("DebugSupportedFirmware", 1),
+];
+
+/// The properties that JSON spells out by bit field.
+const PACKED: [(&str, &[(&str, u32)]); 3] = [
+    ("sdma_fw_version", &[("uCodeSDMA", 10), ("uCodeRes", 22)]),
+    (
+        "fw_version",
+        &[("uCode", 10), ("Major", 6), ("Minor", 8), ("Stepping", 8)],
+    ),
+    ("capability", &CAPABILITY_BITS),
+];
+
+/// Those that it groups as `{x, y, z}`.
+const DIMENSIONS: [&str; 2] = ["workgroup_max_dim", "grid_max_dim"];
+
+/// What records call an agent in JSON. 0 means none.
+pub(crate) fn handle(index: AgentIndex) -> u64 {
+    u64::from(index.0) + 1
+}
+
+/// The agent as JSON and rocpd files describe it.
+pub(crate) fn to_json(process: &Process, index: AgentIndex) -> Value {
+    let agent = &process[index];
+    let mut json = json!({
+        "size": 312,
+        "id": {"handle": handle(index)},
+        "type": agent.kind.position() + 1,
+        "name": agent.name,
+        "vendor_name": agent.vendor_name,
+        "product_name": agent.product_name,
+        "model_name": agent.model_name,
+        "node_id": agent.node_id,
+        "logical_node_id": agent.logical_node_id,
+        "logical_node_type_id": agent.kind_index,
+        "gpu_index": if agent.kind == AgentKind::Gpu { i64::from(agent.kind_index) } else { -1 },
+        "mem_banks": [],
+        "caches": [],
+        "io_links": [],
+    });
+    let columns = PROPERTY_COLUMNS.split_whitespace().map(str::to_lowercase);
+    for key in columns.chain(agent.properties.keys().cloned()) {
+        let value = property(agent, &key);
+        match key.rsplit_once('_') {
+            Some((group, axis)) if DIMENSIONS.contains(&group) => json[group][axis] = value.into(),
+            _ if json.get(&key).is_some() || DIMENSIONS.contains(&&*key) => {}
+            _ => json[&key] = unpacked(&key, value),
+        }
+    }
+    json
+}
+
+pub(crate) fn all_to_json(process: &Process) -> Value {
+    let indices = (0..).map(AgentIndex).take(process.agents.len());
+    indices.map(|index| to_json(process, index)).collect()
+}
+
+fn unpacked(key: &str, mut value: u64) -> Value {
+    let Some((_, fields)) = PACKED.iter().find(|(name, _)| *name == key) else {
+        return value.into();
+    };
+    let mut json = json!({});
+    for &(name, bits) in *fields {
+        json[name] = (value & ((1 << bits) - 1)).into();
+        value >>= bits;
+    }
+    // Newer drivers set bits that AMD's files have no name for.
+    if value > 0 {
+        json["Reserved"] = value.into();
+    }
+    json
 }

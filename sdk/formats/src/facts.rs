@@ -1,5 +1,7 @@
 //! What we know of a process that AMD's formats have no field for, as one list that each can hold.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use rocprof_events::{Ending, Process};
 use serde::{Deserialize, Serialize};
 
@@ -63,4 +65,29 @@ pub(crate) fn are_notable(process: &Process) -> bool {
     process.rank.is_some()
         || !process.notices.is_empty()
         || !matches!(process.ending, Ending::Unknown | Ending::Exited)
+}
+
+/// A short name for a timeline: `app (rank 3, node01, pid 4711)`.
+pub(crate) fn title(process: &Process) -> String {
+    let program = process.command.first().and_then(|p| p.rsplit('/').next());
+    let mut parts = Vec::new();
+    parts.extend(process.rank.map(|rank| format!("rank {rank}")));
+    parts.extend((!process.host.is_empty()).then(|| process.host.clone()));
+    parts.push(format!("pid {}", process.pid));
+    format!("{} ({})", program.unwrap_or("process"), parts.join(", "))
+}
+
+/// A number that tells this process from every other, the same on each export.
+pub(crate) fn identity(process: &Process, salt: usize) -> u64 {
+    let clock = process.clock.map(|clock| clock.realtime_ns);
+    let start_ns = process.span.start_ns;
+    let key = (
+        &process.host,
+        process.pid,
+        process.rank,
+        start_ns,
+        clock,
+        salt,
+    );
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(key)
 }

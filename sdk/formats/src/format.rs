@@ -29,8 +29,8 @@ impl Format {
     /// Fails if this machine cannot write the format. Ask before a run, not after it.
     pub fn check_available(self) -> Result<()> {
         match self {
-            Format::Csv => Ok(()),
-            _ => Err(format!("{self} cannot be written yet").into()),
+            Format::Otf2 => crate::write::check_otf2(),
+            _ => Ok(()),
         }
     }
 }

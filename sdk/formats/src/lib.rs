@@ -29,6 +29,8 @@ mod agent;
 mod facts;
 mod format;
 mod names;
+mod perfetto;
+mod protobuf;
 mod stats;
 mod write;
 

@@ -1,19 +1,27 @@
 //! The words that AMD's files use for kinds and operations.
 
-use rocprof_events::{AgentKind, AllocationKind, CopyDirection, Domain, MarkerKind, ScratchKind};
+use rocprof_events::{
+    AgentKind, AllocationKind, CopyDirection, Domain, Event, MarkerKind, Process, ScratchKind,
+};
 
 pub(crate) const KERNEL_DISPATCH: &str = "KERNEL_DISPATCH";
 pub(crate) const MEMORY_COPY: &str = "MEMORY_COPY";
 pub(crate) const MEMORY_ALLOCATION: &str = "MEMORY_ALLOCATION";
 pub(crate) const SCRATCH_MEMORY: &str = "SCRATCH_MEMORY";
 pub(crate) const MARKER_RANGE: &str = "MARKER_CORE_RANGE_API";
+pub(crate) const PC_SAMPLING: &str = "PC_SAMPLING";
 
 /// A set of values with the names that files and options give them.
-pub trait Named: Copy + 'static {
+pub trait Named: Copy + PartialEq + 'static {
     const ALL: &'static [Self];
 
     /// The name that we write, then those of other releases.
     fn spellings(self) -> &'static [&'static str];
+
+    /// The place in [`Self::ALL`].
+    fn position(self) -> usize {
+        Self::ALL.iter().take_while(|value| **value != self).count()
+    }
 
     fn name(self) -> &'static str {
         self.spellings()[0]
@@ -95,3 +103,58 @@ named!(ScratchKind {
     Free = "SCRATCH_MEMORY_FREE",
     AsyncReclaim = "SCRATCH_MEMORY_ASYNC_RECLAIM",
 });
+
+/// The kinds of record that JSON and Perfetto files give by number: the position in this list.
+pub(crate) const KINDS: [&str; 33] = [
+    "NONE",
+    "HSA_CORE_API",
+    "HSA_AMD_EXT_API",
+    "HSA_IMAGE_EXT_API",
+    "HSA_FINALIZE_EXT_API",
+    "HIP_RUNTIME_API",
+    "HIP_COMPILER_API",
+    "MARKER_CORE_API",
+    "MARKER_CONTROL_API",
+    "MARKER_NAME_API",
+    MEMORY_COPY,
+    KERNEL_DISPATCH,
+    SCRATCH_MEMORY,
+    "CORRELATION_ID_RETIREMENT",
+    "RCCL_API",
+    "OMPT",
+    MEMORY_ALLOCATION,
+    "RUNTIME_INITIALIZATION",
+    "ROCDECODE_API",
+    "ROCJPEG_API",
+    "HIP_STREAM",
+    "HIP_RUNTIME_API_EXT",
+    "HIP_COMPILER_API_EXT",
+    "ROCDECODE_API_EXT",
+    "KFD_EVENT_PAGE_MIGRATE",
+    "KFD_EVENT_PAGE_FAULT",
+    "KFD_EVENT_QUEUE",
+    "KFD_EVENT_UNMAP_FROM_GPU",
+    "KFD_EVENT_DROPPED_EVENTS",
+    "KFD_PAGE_MIGRATE",
+    "KFD_PAGE_FAULT",
+    "KFD_QUEUE",
+    MARKER_RANGE,
+];
+
+pub(crate) fn kind_number(kind: &str) -> usize {
+    KINDS.iter().position(|name| *name == kind).unwrap_or(0)
+}
+
+/// The kind of record that an event is. Counters and samples have none of the numbered kinds.
+pub(crate) fn kind_of(process: &Process, event: &Event<'_>) -> &'static str {
+    match event {
+        Event::Call(call) => process[call.function].domain.name(),
+        Event::Marker(_) => MARKER_RANGE,
+        Event::Dispatch(_) => KERNEL_DISPATCH,
+        Event::Copy(_) => MEMORY_COPY,
+        Event::Allocation(_) => MEMORY_ALLOCATION,
+        Event::Scratch(_) => SCRATCH_MEMORY,
+        Event::Counters(_) => "COUNTER_COLLECTION",
+        Event::PcSample(_) => PC_SAMPLING,
+    }
+}

@@ -1,8 +1,8 @@
 //! Output files that appear under their names only when complete.
 
 use std::fmt::Display;
-use std::fs::{self, Permissions};
-use std::io::Write;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +63,29 @@ impl Output {
         let written = self.file.as_file().write_all(&self.buffer);
         self.buffer.clear();
         written.map_err(|cause| cannot_write(&self.path, cause))
+    }
+
+    /// The final name.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where the file is until it is complete.
+    pub fn hidden_path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// Hands all that was written to another file, and is gone.
+    pub fn copy_to(mut self, target: &mut File) -> Result<()> {
+        self.drain()?;
+        let source = self.file.as_file_mut();
+        let copied = source.rewind().and_then(|()| io::copy(source, target));
+        copied.map(drop).map_err(|e| cannot_write(&self.path, e))
+    }
+
+    pub fn append(&mut self, other: Output) -> Result<()> {
+        self.drain()?;
+        other.copy_to(self.file.as_file_mut())
     }
 
     pub fn commit(mut self) -> Result<PathBuf> {

@@ -2,6 +2,12 @@
 
 mod csv;
 mod file;
+mod json;
+mod otf2;
+mod perfetto;
+mod rocpd;
+mod symbols;
+mod timeline;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -11,6 +17,8 @@ use std::path::{Path, PathBuf};
 use rocprof_events::{Error, Event, Notice, Process, Result, Sink};
 
 use crate::{AgentIndexing, Format, Stats};
+pub(crate) use otf2::check_available as check_otf2;
+use perfetto::PerfettoWriter;
 
 const IMPOSSIBLE_SPANS: &str = "impossible_spans";
 
@@ -91,11 +99,18 @@ impl Exporter {
         options.formats.sort();
         options.formats.dedup();
         let mut writers: Vec<Box<dyn Writer>> = Vec::new();
-        let _ = run_prefix;
+        let whole = |extension| file::suffixed(&run_prefix, &format!("results.{extension}"));
+        let merged = |extension| options.merged.then(|| whole(extension));
         for format in &options.formats {
-            match format {
-                Format::Csv => writers.push(Box::new(csv::CsvWriter::new(&options))),
-                _ => format.check_available()?,
+            writers.push(match format {
+                Format::Csv => Box::new(csv::CsvWriter::new(&options)),
+                Format::Json => Box::new(json::JsonWriter::new(merged("json"))),
+                Format::Rocpd => Box::new(rocpd::RocpdWriter::new(merged("db"))),
+                Format::Pftrace => Box::new(PerfettoWriter::own(whole("pftrace"), &options)),
+                Format::Otf2 => Box::new(otf2::Otf2Writer::new(whole("otf2"), &options)?),
+            });
+            if let (Format::Pftrace, Some(path)) = (format, &options.shared_timeline) {
+                writers.push(Box::new(PerfettoWriter::shared(path.clone(), &options)));
             }
         }
         Ok(Self {

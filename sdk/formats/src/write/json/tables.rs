@@ -1,0 +1,134 @@
+//! What a JSON file says once of a process.
+
+use rocprof_events::{
+    AgentKind, AllocationKind, CodeObject, CopyDirection, Kernel, MarkerKind, Process, ScratchKind,
+};
+use serde_json::{Value, json};
+
+use super::records::Tables;
+use crate::write::symbols::{Ids, code_object_json, kernel_json};
+use crate::{Durations, Named, Stats, agent, facts, names};
+
+/// The members of the process's object, but for `strings` and the records.
+pub(super) fn members(process: &Process, tables: &mut Tables, stats: &Stats) -> Value {
+    let mut object_ids = Ids::default();
+    let object_ids = object_ids.update(&process.code_objects, |object| object.id);
+    let kernel_ids = tables
+        .kernel_ids
+        .update(&process.kernels, |kernel| kernel.id);
+    json!({
+        "metadata": {
+            "node": {"hostname": process.host, "system_name": "Linux"},
+            "pid": process.pid,
+            "init_time": process.span.start_ns,
+            "fini_time": process.span.end_ns,
+            "command": process.command,
+            "config": {},
+            "environment": process.environment,
+            "facts": facts::of(process),
+        },
+        "agents": agent::all_to_json(process),
+        "counters": counters(process),
+        "code_objects": by_id::<CodeObject>(&process.code_objects, object_ids, code_object_json),
+        "kernel_symbols": by_id::<Kernel>(&process.kernels, kernel_ids, kernel_json),
+        "host_functions": [],
+        "summary": summary(stats),
+    })
+}
+
+/// A list that readers index by id, with blank entries in the gaps.
+fn by_id<T: Default>(table: &[T], ids: &[u64], to_json: fn(&T, u64) -> Value) -> Vec<Value> {
+    let length = ids.iter().max().map_or(0, |&id| id as usize + 1);
+    let mut list = vec![to_json(&T::default(), 0); length];
+    for (entry, &id) in table.iter().zip(ids) {
+        list[id as usize] = to_json(entry, id);
+    }
+    list
+}
+
+fn counters(process: &Process) -> Vec<Value> {
+    let gpu = process.agents.iter().position(|a| a.kind == AgentKind::Gpu);
+    let counters = process.counters.iter().zip(1..);
+    let describe = |(counter, id): (&rocprof_events::Counter, u64)| {
+        json!({
+            "agent_id": {"handle": gpu.map_or(0, |index| index + 1)},
+            "id": {"handle": id},
+            "is_constant": 0,
+            "is_derived": u8::from(counter.expression.is_some()),
+            "name": counter.name,
+            "description": counter.description,
+            "block": counter.event.as_ref().map_or("", |(block, _)| block),
+            "event": counter.event.as_ref().map(|(_, event)| event),
+            "expression": counter.expression.as_deref().unwrap_or(""),
+            "dimensions": [],
+        })
+    };
+    counters.map(describe).collect()
+}
+
+fn summary(stats: &Stats) -> Vec<Value> {
+    let figures = |durations: Durations| {
+        json!({
+            "count": durations.calls,
+            "sum": durations.total_ns,
+            "sqr": durations.squares as f64,
+            "min": durations.min_ns,
+            "max": durations.max_ns,
+            "mean": durations.mean_ns(),
+            "stddev": durations.deviation_ns(),
+            "variance": durations.deviation_ns().powi(2),
+        })
+    };
+    let of_domain = |domain| {
+        let rows = stats.rows(domain).into_iter();
+        let rows = rows.map(|row| json!({"key": row.name, "value": figures(row.durations)}));
+        let mut total = figures(stats.total(domain));
+        total["operations"] = rows.collect();
+        json!({"domain": domain.name(), "stats": total})
+    };
+    stats.domains().map(of_domain).collect()
+}
+
+/// The members of `strings`, but for the markers' texts.
+pub(super) fn strings(process: &Process, tables: &Tables) -> Value {
+    let kinds = names::KINDS.iter();
+    let kinds = kinds.map(|kind| json!({"kind": kind, "operations": operations(process, kind)}));
+    let kinds: Value = kinds.collect();
+    let mut instructions: Vec<_> = tables.instructions.iter().collect();
+    instructions.sort_by_key(|(_, index)| **index);
+    let (texts, comments): (Vec<_>, Vec<_>) = instructions.iter().map(|((a, b), _)| (a, b)).unzip();
+    json!({
+        "callback_records": kinds,
+        "buffer_records": kinds,
+        "correlation_id": {"external": []},
+        "counters": {"dimension_ids": []},
+        "pc_sample_instructions": texts,
+        "pc_sample_comments": comments,
+        "att_filenames": [],
+        "code_object_snapshot_filenames": [],
+    })
+}
+
+fn operations<'a>(process: &'a Process, kind: &str) -> Vec<&'a str> {
+    fn listed<T: Named>(first: &[&'static str]) -> Vec<&'static str> {
+        let all = T::ALL.iter().map(|value| value.name());
+        first.iter().copied().chain(all).collect()
+    }
+    match kind {
+        names::KERNEL_DISPATCH => {
+            vec![
+                "KERNEL_DISPATCH_NONE",
+                "KERNEL_DISPATCH_ENQUEUE",
+                "KERNEL_DISPATCH_COMPLETE",
+            ]
+        }
+        names::MEMORY_COPY => listed::<CopyDirection>(&["MEMORY_COPY_NONE"]),
+        names::MEMORY_ALLOCATION => listed::<AllocationKind>(&["MEMORY_ALLOCATION_NONE"]),
+        names::SCRATCH_MEMORY => listed::<ScratchKind>(&["SCRATCH_MEMORY_NONE"]),
+        names::MARKER_RANGE => listed::<MarkerKind>(&[]),
+        _ => {
+            let functions = process.functions.iter().filter(|f| f.domain.name() == kind);
+            functions.map(|function| &*function.name).collect()
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Events as the regions that OTF2's locations enter and leave.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use rocprof_events::{ClockReading, Event, Process};
+
+use super::library::{Archive, Events, Result, UNDEFINED};
+use crate::write::timeline::{Lanes, Layout, Slice, Track};
+use crate::{StatsDomain, facts, names};
+
+const ATTRIBUTES: [&str; 4] = ["correlation_id", "bytes", "unfinished", "measured_end_ns"];
+const ROOT_NODE: u32 = 0;
+
+/// Past this many, known regions are forgotten and defined again, so that memory stays bounded.
+const KNOWN_REGION_LIMIT: usize = 100_000;
+
+struct Location {
+    events: Events,
+    /// The ends and regions of the slices entered, outermost first.
+    open: Vec<(u64, u32)>,
+}
+
+impl Location {
+    fn leave_until(&mut self, archive: &mut Archive, ns: u64) -> Result<()> {
+        while let Some((end_ns, region)) = self.open.pop_if(|(end_ns, _)| *end_ns <= ns) {
+            archive.leave(&mut self.events, end_ns, region)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Trace {
+    archive: Archive,
+    layout: Layout,
+    tracks: BTreeMap<Track, (Lanes, Vec<Location>)>,
+    /// By kind of record, then by name.
+    regions: HashMap<&'static str, HashMap<String, u32>>,
+    metrics: HashMap<String, u32>,
+    hosts: HashMap<String, u32>,
+    region_count: u32,
+    group_count: u32,
+    location_count: u64,
+    first_ns: u64,
+    last_ns: u64,
+    clock: Option<ClockReading>,
+}
+
+impl Trace {
+    pub fn new(mut archive: Archive, layout: Layout) -> Result<Self> {
+        for (name, id) in ATTRIBUTES.into_iter().zip(0..) {
+            archive.define_attribute(id, name)?;
+        }
+        archive.define_node(ROOT_NODE, "machine", "machine", UNDEFINED)?;
+        Ok(Self {
+            archive,
+            layout,
+            tracks: BTreeMap::new(),
+            regions: HashMap::default(),
+            metrics: HashMap::default(),
+            hosts: HashMap::default(),
+            region_count: 0,
+            group_count: 0,
+            location_count: 0,
+            first_ns: u64::MAX,
+            last_ns: 0,
+            clock: None,
+        })
+    }
+
+    pub fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
+        let slice = self.layout.slice(process, event);
+        let (span, region) = (slice.drawn(), self.region(process, event, slice.name)?);
+        self.first_ns = self.first_ns.min(span.start_ns);
+        self.last_ns = self.last_ns.max(span.end_ns);
+        let (lanes, locations) = self.tracks.entry(slice.track).or_default();
+        let lane = lanes.place(slice.track, span);
+        while locations.len() <= lane {
+            let events = self.archive.open_location(self.location_count)?;
+            self.location_count += 1;
+            locations.push(Location {
+                events,
+                open: Vec::new(),
+            });
+        }
+        let location = &mut locations[lane];
+        location.leave_until(&mut self.archive, span.start_ns)?;
+        for (value, id) in attributes(&slice, event).into_iter().zip(0..) {
+            value.map_or(Ok(()), |value| self.archive.add_attribute(id, value))?;
+        }
+        self.archive
+            .enter(&mut location.events, span.start_ns, region)?;
+        location.open.push((span.end_ns, region));
+        let Event::Counters(counters) = event else {
+            return Ok(());
+        };
+        for reading in counters.values {
+            let (counter, fresh) = (&process[reading.counter], self.metrics.len() as u32);
+            let Some(value) = reading.value else { continue };
+            let id = *self.metrics.entry(counter.name.clone()).or_insert(fresh);
+            if id == fresh {
+                self.archive
+                    .define_metric(id, &counter.name, &counter.description)?;
+            }
+            self.archive
+                .metric(&mut location.events, span.start_ns, id, value)?;
+        }
+        Ok(())
+    }
+
+    fn region(&mut self, process: &Process, event: &Event<'_>, name: &str) -> Result<u32> {
+        let kind = names::kind_of(process, event);
+        let known = self.regions.entry(kind).or_default();
+        if let Some(&id) = known.get(name) {
+            return Ok(id);
+        }
+        if known.len() >= KNOWN_REGION_LIMIT {
+            known.clear();
+        }
+        let id = self.region_count;
+        self.region_count += 1;
+        known.insert(name.to_owned(), id);
+        self.archive
+            .define_region(id, name, kind, role_and_paradigm(process, event))?;
+        Ok(id)
+    }
+
+    pub fn end_process(&mut self, process: &Process) -> Result<()> {
+        self.clock = self.clock.or(process.clock);
+        let fresh = self.hosts.len() as u32 + 1;
+        let node = *self.hosts.entry(process.host.clone()).or_insert(fresh);
+        if node == fresh {
+            self.archive
+                .define_node(node, &process.host, "node", ROOT_NODE)?;
+        }
+        let (title, host_group) = (facts::title(process), self.group_count);
+        self.archive
+            .define_group(host_group, &title, node, UNDEFINED)?;
+        self.group_count += 1;
+        for fact in facts::of(process) {
+            let value = format!("{} {}", fact.value, fact.detail);
+            self.archive
+                .define_property(host_group, &fact.key, value.trim_end())?;
+        }
+        let is_stream =
+            |t: &Track| !matches!(t, Track::Thread(_) | Track::ProcessRanges | Track::Memory);
+        if self.tracks.keys().any(is_stream) {
+            self.archive.define_group(
+                host_group + 1,
+                &format!("GPUs of {title}"),
+                node,
+                host_group,
+            )?;
+            self.group_count += 1;
+        }
+        let mut all = Vec::new();
+        for (track, (_, locations)) in std::mem::take(&mut self.tracks) {
+            all.extend(
+                locations
+                    .into_iter()
+                    .enumerate()
+                    .map(|(lane, l)| (track, lane, l)),
+            );
+        }
+        // Readers expect definitions in order of their ids.
+        all.sort_by_key(|(_, _, location)| location.events.location);
+        for (track, lane, mut location) in all {
+            location.leave_until(&mut self.archive, u64::MAX)?;
+            let name = self.layout.lane_name(process, track, lane);
+            let group = host_group + u32::from(is_stream(&track));
+            self.archive
+                .close_location(location.events, &name, group, is_stream(&track))?;
+        }
+        Ok(())
+    }
+
+    pub fn has_events(&self) -> bool {
+        self.location_count > 0
+    }
+
+    pub fn close(self) -> Result<()> {
+        let start_ns = self.first_ns.min(self.last_ns);
+        let on_wall = |c: ClockReading| {
+            c.realtime_ns
+                .wrapping_sub(c.boottime_ns)
+                .wrapping_add(start_ns)
+        };
+        self.archive
+            .close(start_ns, self.last_ns - start_ns, self.clock.map(on_wall))
+    }
+}
+
+/// In the order of [`ATTRIBUTES`].
+fn attributes(slice: &Slice<'_>, event: &Event<'_>) -> [Option<u64>; 4] {
+    let bytes = match event {
+        Event::Copy(copy) => copy.bytes,
+        Event::Allocation(block) => Some(block.bytes),
+        Event::Scratch(scratch) => Some(scratch.bytes),
+        _ => None,
+    };
+    [
+        Some(slice.correlation.0).filter(|id| *id != 0),
+        bytes,
+        slice.unfinished.then_some(1),
+        slice
+            .span
+            .duration_ns()
+            .is_none()
+            .then_some(slice.span.end_ns),
+    ]
+}
+
+fn role_and_paradigm(process: &Process, event: &Event<'_>) -> (u8, u8) {
+    let (function, code, data_transfer) = (1, 4, 30);
+    let (user, hip) = (1, 23);
+    match event {
+        Event::Marker(_) => (code, user),
+        Event::Call(call) if StatsDomain::MarkerApi == process[call.function].domain.into() => {
+            (function, user)
+        }
+        Event::Copy(_) => (data_transfer, hip),
+        _ => (function, hip),
+    }
+}

@@ -1,0 +1,293 @@
+//! The rows that the events of one process make.
+
+use foldhash::HashMap;
+use rocprof_events::{
+    Allocation, AllocationKind, Call, CorrelationId, Counters, Dispatch, DispatchId, Event, Marker,
+    MarkerKind, MemoryCopy, PcSample, Process, Scratch, ScratchKind, Span, Value,
+};
+use rusqlite::{Connection, Result};
+use serde_json::json;
+
+use super::batch::Batch;
+use super::info::{Info, Owner, Referred};
+use crate::{Named, names};
+
+/// The id of the empty string, which stands where a dispatch or copy is in no named region.
+const NO_REGION: (&str, &str) = ("region_name_id", "1");
+const NO_DATA: &str = "{}";
+
+pub(super) struct Rows {
+    owner: Owner,
+    referred: Referred,
+    pub last_event: u64,
+    /// The event of each dispatch that has come alone or with its counters, but not yet both ways.
+    half_seen: HashMap<(DispatchId, u64), u64>,
+    events: Batch,
+    arguments: Batch,
+    regions: Batch,
+    samples: Batch,
+    dispatches: Batch,
+    readings: Batch,
+    copies: Batch,
+    blocks: Batch,
+}
+
+impl Rows {
+    pub fn new(owner: Owner, last_event: u64) -> Self {
+        let mut referred = Referred::default();
+        referred.string("");
+        let dispatch = "tid agent_id kernel_id dispatch_id queue_id stream_id start end \
+            private_segment_size group_segment_size workgroup_size_x workgroup_size_y \
+            workgroup_size_z grid_size_x grid_size_y grid_size_z event_id";
+        let copy = "tid start end name_id dst_agent_id dst_address src_agent_id src_address size \
+            stream_id event_id";
+        let block =
+            "tid start end agent_id type level address size queue_id stream_id event_id extdata";
+        let event = "category_id stack_id parent_stack_id extdata";
+        Self {
+            referred,
+            last_event,
+            half_seen: HashMap::default(),
+            events: owner.batch("event", &[("correlation_id", "0")], event),
+            arguments: owner.batch("arg", &[], "event_id position type name value"),
+            regions: owner.process_batch("region", &[], "tid start end name_id event_id"),
+            samples: owner.batch("sample", &[], "track_id timestamp event_id"),
+            dispatches: owner.process_batch("kernel_dispatch", &[NO_REGION], dispatch),
+            readings: owner.batch("pmc_event", &[], "event_id pmc_id value"),
+            copies: owner.process_batch("memory_copy", &[NO_REGION, ("queue_id", "0")], copy),
+            blocks: owner.process_batch("memory_allocate", &[], block),
+            owner,
+        }
+    }
+
+    pub fn write(&mut self, db: &Connection, process: &Process, event: &Event<'_>) -> Result<()> {
+        match event {
+            Event::Call(call) => self.call(db, process, call),
+            Event::Marker(marker) => self.marker(db, marker),
+            Event::Dispatch(dispatch) => self.dispatch(db, process, dispatch).map(drop),
+            Event::Copy(copy) => self.copy(db, process, copy),
+            Event::Allocation(block) => self.allocation(db, process, block),
+            Event::Scratch(scratch) => self.scratch(db, process, scratch),
+            Event::Counters(counters) => self.counters(db, process, counters),
+            Event::PcSample(sample) => self.pc_sample(db, sample),
+        }
+    }
+
+    pub fn end(self, connection: &Connection, process: &Process) -> Result<()> {
+        let batches = [
+            self.events,
+            self.arguments,
+            self.regions,
+            self.samples,
+            self.dispatches,
+            self.readings,
+            self.copies,
+            self.blocks,
+        ];
+        for mut batch in batches {
+            batch.flush(connection)?;
+        }
+        let owner = &self.owner;
+        Info {
+            connection,
+            owner,
+            process,
+        }
+        .write(self.referred)
+    }
+
+    /// Rows take the next id by themselves, so counting them gives it.
+    fn event(
+        &mut self,
+        db: &Connection,
+        kind: &str,
+        [own, parent]: [CorrelationId; 2],
+        data: impl std::fmt::Display,
+    ) -> Result<u64> {
+        let row = self.events.number(self.referred.string(kind));
+        row.number(own.0).number(parent.0).text(data).end_row(db)?;
+        self.last_event += 1;
+        Ok(self.last_event)
+    }
+
+    fn thread(&mut self, tid: u32) -> u32 {
+        self.referred.threads.insert(tid);
+        tid
+    }
+
+    fn region(
+        &mut self,
+        db: &Connection,
+        name: &str,
+        tid: u32,
+        span: Span,
+        event: u64,
+    ) -> Result<()> {
+        let (tid, name) = (self.thread(tid), self.referred.string(name));
+        let row = self.regions.number(tid).span(span);
+        row.number(name).number(event).end_row(db)
+    }
+
+    fn sample(&mut self, db: &Connection, name: &str, tid: u32, ns: u64, event: u64) -> Result<()> {
+        let key = (self.thread(tid), self.referred.string(name));
+        let fresh = self.referred.tracks.len() as u32 + 1;
+        let track = *self.referred.tracks.entry(key).or_insert(fresh);
+        self.samples
+            .number(track)
+            .number(ns)
+            .number(event)
+            .end_row(db)
+    }
+
+    fn call(&mut self, db: &Connection, process: &Process, call: &Call<'_>) -> Result<()> {
+        let function = &process[call.function];
+        let (kind, ids) = (function.domain.name(), [call.correlation, call.parent]);
+        let event = match (call.unfinished, call.result) {
+            (true, _) => self.event(db, kind, ids, r#"{"unfinished":true}"#),
+            (_, None) => self.event(db, kind, ids, NO_DATA),
+            (_, Some(number @ (Value::Signed(_) | Value::Unsigned(_)))) => {
+                self.event(db, kind, ids, format_args!(r#"{{"retval":{number}}}"#))
+            }
+            (_, Some(other)) => self.event(db, kind, ids, json!({"retval": other.to_string()})),
+        }?;
+        for ((parameter, value), at) in function.parameters.iter().zip(call.arguments).zip(0u32..) {
+            let row = self.arguments.number(event).number(at);
+            row.text(&parameter.type_name).text(&parameter.name);
+            row.text(value).end_row(db)?;
+        }
+        self.region(db, &function.name, call.tid, call.span, event)
+    }
+
+    fn marker(&mut self, db: &Connection, marker: &Marker<'_>) -> Result<()> {
+        let mut data = json!({"message": marker.text});
+        if marker.unfinished {
+            data["unfinished"] = true.into();
+        }
+        let (kind, ids) = (names::MARKER_RANGE, [marker.correlation, marker.parent]);
+        let event = self.event(db, kind, ids, data)?;
+        match marker.kind {
+            MarkerKind::Mark => self.sample(db, kind, marker.tid, marker.span.start_ns, event),
+            range => self.region(db, range.name(), marker.tid, marker.span, event),
+        }
+    }
+
+    fn dispatch(&mut self, db: &Connection, process: &Process, dispatch: &Dispatch) -> Result<u64> {
+        let (key, origin) = ((dispatch.id, dispatch.span.start_ns), dispatch.origin);
+        if let Some(event) = self.half_seen.remove(&key) {
+            return Ok(event);
+        }
+        let event = self.event(db, names::KERNEL_DISPATCH, [origin.correlation; 2], NO_DATA)?;
+        if !process.counters.is_empty() {
+            self.half_seen.insert(key, event);
+        }
+        self.referred.queues.insert(dispatch.queue.0);
+        self.referred.streams.insert(origin.stream.0);
+        let tid = self.thread(origin.tid);
+        let row = self
+            .dispatches
+            .number(tid)
+            .number(process[dispatch.agent].node_id);
+        row.number(self.referred.kernel_ids.of_kernel(process, dispatch.kernel));
+        row.number(dispatch.id.0).number(dispatch.queue.0);
+        row.number(origin.stream.0).span(dispatch.span);
+        row.number(dispatch.scratch_bytes)
+            .number(dispatch.lds_bytes);
+        row.numbers(dispatch.workgroup).numbers(dispatch.grid);
+        row.number(event).end_row(db).map(|()| event)
+    }
+
+    fn counters(
+        &mut self,
+        db: &Connection,
+        process: &Process,
+        counters: &Counters<'_>,
+    ) -> Result<()> {
+        let event = self.dispatch(db, process, &counters.dispatch)?;
+        for reading in counters.values {
+            let row = self.readings.number(event).number(reading.counter.0 + 1);
+            row.real(reading.value).end_row(db)?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, db: &Connection, process: &Process, copy: &MemoryCopy) -> Result<()> {
+        let event = self.event(
+            db,
+            names::MEMORY_COPY,
+            [copy.origin.correlation; 2],
+            NO_DATA,
+        )?;
+        self.referred.streams.insert(copy.origin.stream.0);
+        let tid = self.thread(copy.origin.tid);
+        let row = self.copies.number(tid).span(copy.span);
+        row.number(self.referred.string(copy.direction.name()));
+        row.number(process[copy.destination_agent].node_id)
+            .number(copy.destination_address);
+        row.number(process[copy.source_agent].node_id)
+            .number(copy.source_address);
+        row.number(copy.bytes.unwrap_or(0))
+            .number(copy.origin.stream.0);
+        row.number(event).end_row(db)
+    }
+
+    fn allocation(&mut self, db: &Connection, process: &Process, block: &Allocation) -> Result<()> {
+        let ids = [block.origin.correlation, CorrelationId(0)];
+        let event = self.event(db, names::MEMORY_ALLOCATION, ids, NO_DATA)?;
+        let (operation, level) = match block.kind {
+            AllocationKind::Allocate => ("ALLOC", "REAL"),
+            AllocationKind::Free => ("FREE", "REAL"),
+            AllocationKind::VirtualAllocate => ("ALLOC", "VIRTUAL"),
+            AllocationKind::VirtualFree => ("FREE", "VIRTUAL"),
+        };
+        self.referred.streams.insert(block.origin.stream.0);
+        let tid = self.thread(block.origin.tid);
+        let row = self.blocks.number(tid).span(block.span);
+        row.optional(block.agent.map(|agent| process[agent].node_id));
+        row.text(operation)
+            .text(level)
+            .number(block.address)
+            .number(block.bytes);
+        row.number(0u32).number(block.origin.stream.0);
+        row.number(event).text(NO_DATA).end_row(db)
+    }
+
+    fn scratch(&mut self, db: &Connection, process: &Process, scratch: &Scratch) -> Result<()> {
+        let event = self.event(db, names::SCRATCH_MEMORY, [CorrelationId(0); 2], NO_DATA)?;
+        let operation = match scratch.kind {
+            ScratchKind::Allocate => "ALLOC",
+            ScratchKind::Free => "FREE",
+            ScratchKind::AsyncReclaim => "RECLAIM",
+        };
+        self.referred.queues.insert(scratch.queue.0);
+        let tid = self.thread(scratch.tid);
+        let row = self.blocks.number(tid).span(scratch.span);
+        row.number(process[scratch.agent].node_id)
+            .text(operation)
+            .text("SCRATCH");
+        row.number(0u32)
+            .number(scratch.bytes)
+            .number(scratch.queue.0)
+            .number(0u32);
+        row.number(event)
+            .text(json!({"flags": scratch.flags}))
+            .end_row(db)
+    }
+
+    fn pc_sample(&mut self, db: &Connection, sample: &PcSample<'_>) -> Result<()> {
+        let mut data = json!({
+            "dispatch_id": sample.dispatch.0,
+            "exec_mask": sample.exec_mask,
+            "instruction": sample.instruction,
+            "source": sample.source,
+        });
+        if let Some(issue) = sample.issue {
+            data["issued"] = issue.issued.into();
+            data["instruction_type"] = issue.instruction_type.into();
+            data["stall_reason"] = issue.stall_reason.into();
+            data["wave_count"] = issue.wave_count.into();
+        }
+        let ids = [sample.correlation, CorrelationId(0)];
+        let event = self.event(db, names::PC_SAMPLING, ids, data)?;
+        self.sample(db, names::PC_SAMPLING, 0, sample.span.start_ns, event)
+    }
+}

@@ -1,0 +1,163 @@
+//! The tables and views of rocpd schema 3.
+
+use rusqlite::{Connection, Result};
+
+/// Each table's name and its columns after `id` and `guid`. `>x` makes a column refer to table `x`.
+const TABLES: [(&str, &str); 19] = [
+    ("string", "string TEXT NOT NULL"),
+    (
+        "info_node",
+        "hash BIGINT NOT NULL, machine_id TEXT NOT NULL, system_name TEXT, hostname TEXT, \
+      release TEXT, version TEXT, hardware_name TEXT, domain_name TEXT",
+    ),
+    (
+        "info_process",
+        "NODE, ppid INTEGER, pid INTEGER NOT NULL, init BIGINT, fini BIGINT, start BIGINT, \
+      end BIGINT, command TEXT, environment JSON, EXTDATA",
+    ),
+    (
+        "info_thread",
+        "NODE, ppid INTEGER, PROCESS, tid INTEGER NOT NULL, name TEXT, start BIGINT, \
+      end BIGINT, EXTDATA",
+    ),
+    (
+        "info_agent",
+        "NODE, PROCESS, type TEXT, absolute_index INTEGER, logical_index INTEGER, \
+      type_index INTEGER, uuid INTEGER, name TEXT, model_name TEXT, vendor_name TEXT, \
+      product_name TEXT, user_name TEXT, EXTDATA",
+    ),
+    ("info_queue", "NODE, PROCESS, name TEXT, EXTDATA"),
+    ("info_stream", "NODE, PROCESS, name TEXT, EXTDATA"),
+    (
+        "info_pmc",
+        "NODE, PROCESS, agent_id INTEGER >info_agent, target_arch TEXT, event_code INT, \
+      instance_id INTEGER, name TEXT NOT NULL, symbol TEXT NOT NULL, description TEXT, \
+      long_description TEXT DEFAULT '', component TEXT, units TEXT DEFAULT '', value_type TEXT, \
+      block TEXT, expression TEXT, is_constant INTEGER, is_derived INTEGER, EXTDATA",
+    ),
+    (
+        "info_code_object",
+        "NODE, PROCESS, agent_id INTEGER >info_agent, uri TEXT, load_base BIGINT, \
+      load_size BIGINT, load_delta BIGINT, storage_type TEXT, EXTDATA",
+    ),
+    (
+        "info_kernel_symbol",
+        "NODE, PROCESS, code_object_id INTEGER NOT NULL >info_code_object, \
+      kernel_name TEXT, display_name TEXT, kernel_object INTEGER, kernarg_segment_size INTEGER, \
+      kernarg_segment_alignment INTEGER, group_segment_size INTEGER, \
+      private_segment_size INTEGER, sgpr_count INTEGER, arch_vgpr_count INTEGER, \
+      accum_vgpr_count INTEGER, EXTDATA",
+    ),
+    (
+        "track",
+        "NODE, pid INTEGER >info_process, THREAD, name_id INTEGER >string, EXTDATA",
+    ),
+    (
+        "event",
+        "category_id INTEGER >string, stack_id INTEGER, parent_stack_id INTEGER, \
+      correlation_id INTEGER, call_stack JSON, line_info JSON, EXTDATA",
+    ),
+    (
+        "arg",
+        "event_id INTEGER NOT NULL >event, position INTEGER NOT NULL, type TEXT NOT NULL, \
+      name TEXT NOT NULL, value TEXT, EXTDATA",
+    ),
+    (
+        "pmc_event",
+        "EVENT, pmc_id INTEGER NOT NULL >info_pmc, value REAL DEFAULT 0.0, \
+      extdata JSONB DEFAULT '{}'",
+    ),
+    (
+        "region",
+        "NODE, PROCESS, tid INTEGER NOT NULL >info_thread, SPAN, \
+      name_id INTEGER NOT NULL >string, EVENT, EXTDATA",
+    ),
+    (
+        "sample",
+        "track_id INTEGER NOT NULL >track, timestamp BIGINT NOT NULL, EVENT, EXTDATA",
+    ),
+    (
+        "kernel_dispatch",
+        "NODE, PROCESS, THREAD, agent_id INTEGER NOT NULL >info_agent, \
+      kernel_id INTEGER NOT NULL >info_kernel_symbol, dispatch_id INTEGER NOT NULL, \
+      queue_id INTEGER NOT NULL >info_queue, stream_id INTEGER NOT NULL >info_stream, SPAN, \
+      private_segment_size INTEGER, group_segment_size INTEGER, \
+      workgroup_size_x INTEGER NOT NULL, workgroup_size_y INTEGER NOT NULL, \
+      workgroup_size_z INTEGER NOT NULL, grid_size_x INTEGER NOT NULL, \
+      grid_size_y INTEGER NOT NULL, grid_size_z INTEGER NOT NULL, \
+      region_name_id INTEGER >string, EVENT, EXTDATA",
+    ),
+    (
+        "memory_copy",
+        "NODE, PROCESS, THREAD, SPAN, name_id INTEGER NOT NULL >string, \
+      dst_agent_id INTEGER >info_agent, dst_address INTEGER, src_agent_id INTEGER >info_agent, \
+      src_address INTEGER, size INTEGER NOT NULL, queue_id INTEGER >info_queue, \
+      stream_id INTEGER >info_stream, region_name_id INTEGER >string, EVENT, EXTDATA",
+    ),
+    (
+        "memory_allocate",
+        "NODE, PROCESS, THREAD, agent_id INTEGER >info_agent, type TEXT, level TEXT, SPAN, \
+      address INTEGER, size INTEGER NOT NULL, queue_id INTEGER >info_queue, \
+      stream_id INTEGER >info_stream, EVENT, EXTDATA",
+    ),
+];
+
+/// Where several processes share a file, their ids in these tables repeat and `guid` tells them apart.
+fn has_local_ids(table: &str) -> bool {
+    table.starts_with("info_") || matches!(table, "string" | "track")
+}
+
+/// Tables are named `rocpd_<name><uuid>`, each behind a view without the uuid.
+pub(super) fn create(
+    connection: &Connection,
+    guid: &str,
+    uuid: &str,
+    is_merged: bool,
+) -> Result<()> {
+    let mut sql = format!(
+        "CREATE TABLE rocpd_metadata{uuid} \
+           (id INTEGER NOT NULL PRIMARY KEY, tag TEXT NOT NULL, value TEXT NOT NULL);
+         INSERT INTO rocpd_metadata{uuid} (tag, value) \
+           VALUES ('schema_version', '3'), ('uuid', '{uuid}'), ('guid', '{guid}');
+         CREATE VIEW rocpd_metadata AS SELECT * FROM rocpd_metadata{uuid};"
+    );
+    for (table, columns) in TABLES {
+        let references = (!is_merged).then_some(uuid);
+        let columns: Vec<_> = columns.split(", ").map(|c| column(c, references)).collect();
+        let key = if is_merged && has_local_ids(table) {
+            "id, guid"
+        } else {
+            "id"
+        };
+        sql += &format!(
+            "CREATE TABLE rocpd_{table}{uuid} (\n  id INTEGER NOT NULL,\n  \
+               guid TEXT NOT NULL DEFAULT '{guid}',\n  {},\n  PRIMARY KEY ({key})\n);
+             CREATE VIEW rocpd_{table} AS SELECT * FROM rocpd_{table}{uuid};",
+            columns.join(",\n  ")
+        );
+    }
+    connection.execute_batch(&sql)?;
+    connection.execute_batch(include_str!("views.sql"))
+}
+
+fn column(short: &str, references: Option<&str>) -> String {
+    let long = match short {
+        "NODE" => "nid INTEGER NOT NULL >info_node",
+        "PROCESS" => "pid INTEGER NOT NULL >info_process",
+        "THREAD" => "tid INTEGER >info_thread",
+        "EVENT" => "event_id INTEGER >event",
+        "SPAN" => "start BIGINT NOT NULL,\n  end BIGINT NOT NULL",
+        "EXTDATA" => "extdata JSON",
+        other => other,
+    };
+    match (
+        long.strip_suffix(" JSON"),
+        long.split_once(" >"),
+        references,
+    ) {
+        (Some(name), ..) => format!("{name} JSONB NOT NULL DEFAULT '{{}}'"),
+        (_, Some((own, table)), Some(uuid)) => format!("{own} REFERENCES rocpd_{table}{uuid} (id)"),
+        (_, Some((own, _)), None) => own.to_owned(),
+        _ => long.to_owned(),
+    }
+}

@@ -1,0 +1,5 @@
+mod csv_output;
+mod exporter;
+mod otf2_output;
+mod perfetto_output;
+mod sample;
