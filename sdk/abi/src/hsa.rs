@@ -1,0 +1,181 @@
+//! Types and constants of the HSA runtime.
+
+use std::ffi::c_void;
+use std::mem::offset_of;
+use std::sync::atomic::{AtomicI64, AtomicU16, AtomicU64};
+
+pub type Status = u32;
+pub const SUCCESS: Status = 0;
+
+macro_rules! handles {
+    ($($name:ident)*) => {$(
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+        #[repr(transparent)]
+        pub struct $name(pub u64);
+    )*};
+}
+handles!(Agent Executable LoadedCodeObject Pool Signal Symbol);
+
+/// `amd_signal_t`: what a signal's handle points to.
+#[repr(C)]
+pub struct SignalData {
+    /// Negative for a queue's doorbell.
+    pub kind: i64,
+    pub value: AtomicI64,
+    mailbox_and_event: [u64; 2],
+    pub start_ticks: AtomicU64,
+    pub end_ticks: AtomicU64,
+}
+
+/// `hsa_queue_t`.
+#[repr(C)]
+pub struct Queue {
+    pub kind: u32,
+    pub features: u32,
+    pub ring: *mut Packet,
+    pub doorbell: Signal,
+    /// In packets; a power of two.
+    pub size: u32,
+    reserved: u32,
+    pub id: u64,
+}
+
+/// An AQL packet, with the fields of a kernel dispatch. All kinds share the first and last field.
+#[repr(C)]
+pub struct Packet {
+    pub header: AtomicU16,
+    pub setup: u16,
+    pub workgroup: [u16; 3],
+    reserved: u16,
+    pub grid: [u32; 3],
+    pub private_segment_bytes: u32,
+    pub group_segment_bytes: u32,
+    pub kernel_object: u64,
+    pub kernarg_address: u64,
+    reserved_too: u64,
+    pub completion_signal: AtomicU64,
+}
+
+/// The low byte of a packet's header is its type.
+pub const PACKET_INVALID: u8 = 1;
+pub const PACKET_DISPATCH: u8 = 2;
+/// In the header: the packet waits until all before it have finished.
+pub const HEADER_BARRIER: u16 = 1 << 8;
+
+/// A version 1 descriptor of `hsa_amd_queue_create`.
+#[repr(C)]
+pub struct QueueDescriptor {
+    pub version: u16,
+    flags: u16,
+    /// 0 for a compute queue.
+    pub engine: u8,
+    request: [u8; 27],
+    pub queue: *mut Queue,
+    rest: [u8; 56],
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+pub struct Times {
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
+
+/// `hsa_pitched_ptr_t`.
+#[repr(C)]
+pub struct PitchedPointer {
+    pub base: u64,
+    pub pitch: u64,
+    pub slice: u64,
+}
+
+/// `hsa_amd_pointer_info_t`, as far as every release fills it.
+#[derive(Default)]
+#[repr(C)]
+pub struct PointerInfo {
+    pub size: u32,
+    pub kind: u32,
+    bases_size_and_user_data: [u64; 4],
+    pub owner: Agent,
+}
+pub const POINTER_UNKNOWN: u32 = 0;
+pub const POINTER_LOCKED: u32 = 2;
+
+/// What the tools table's scratch callbacks get. `bytes` is there only when an allocation ends.
+#[repr(C)]
+pub struct ScratchEvent {
+    /// Start and end of an allocation (1, 2), a free (3, 4) and a reclaim (5, 6).
+    pub kind: u32,
+    pub queue: *const Queue,
+    pub flags: u32,
+    dispatch_id: u64,
+    pub bytes: u64,
+}
+
+/// A callback of the `iterate` functions.
+pub type Visitor<T> = unsafe extern "C" fn(T, *mut c_void) -> Status;
+/// The same for the parts of an executable.
+pub type PartVisitor<T> = unsafe extern "C" fn(Executable, T, *mut c_void) -> Status;
+/// Returns whether to stay registered.
+pub type SignalHandler = unsafe extern "C" fn(i64, *mut c_void) -> bool;
+
+/// Version 1.01 of the loader extension's table.
+#[derive(Default)]
+#[repr(C)]
+pub struct Loader {
+    pub query_host_address: Option<unsafe extern "C" fn(u64, *mut *const c_void) -> Status>,
+    unused: [usize; 2],
+    pub iterate_code_objects: Option<
+        unsafe extern "C" fn(Executable, PartVisitor<LoadedCodeObject>, *mut c_void) -> Status,
+    >,
+    pub code_object_info:
+        Option<unsafe extern "C" fn(LoadedCodeObject, u32, *mut c_void) -> Status>,
+}
+pub const EXTENSION_LOADER: u16 = 0x201;
+
+pub const CONDITION_LESS: u32 = 2;
+/// A signal that only GPUs wait on, which needs none of the driver's 4,096 events.
+pub const SIGNAL_GPU_ONLY: u64 = 1;
+
+/// Attributes of `hsa_agent_get_info`.
+pub mod agent_info {
+    pub const NAME: u32 = 0;
+    /// 0 for a CPU, 1 for a GPU.
+    pub const DEVICE: u32 = 17;
+    pub const PCI_LOCATION: u32 = 0xa006;
+    pub const PRODUCT_NAME: u32 = 0xa009;
+    pub const PCI_DOMAIN: u32 = 0xa00f;
+    pub const FAMILY_ID: u32 = 0xa107;
+    pub const GPU_ID: u32 = 0xa112;
+}
+
+/// Attributes of `hsa_executable_symbol_get_info`.
+pub mod symbol_info {
+    /// 1 for a kernel.
+    pub const KIND: u32 = 0;
+    pub const NAME_LENGTH: u32 = 1;
+    pub const NAME: u32 = 2;
+    pub const KERNARG_BYTES: u32 = 11;
+    pub const KERNARG_ALIGNMENT: u32 = 12;
+    pub const GROUP_BYTES: u32 = 13;
+    pub const PRIVATE_BYTES: u32 = 14;
+    pub const AGENT: u32 = 20;
+    pub const KERNEL_OBJECT: u32 = 22;
+}
+
+/// Attributes of the loader's `loaded_code_object_get_info`.
+pub mod code_object_info {
+    pub const AGENT: u32 = 3;
+    pub const LOAD_DELTA: u32 = 8;
+    pub const LOAD_BASE: u32 = 9;
+    pub const LOAD_SIZE: u32 = 10;
+    pub const URI_LENGTH: u32 = 11;
+    pub const URI: u32 = 12;
+}
+
+const _: () = {
+    assert!(size_of::<Packet>() == 64 && offset_of!(Packet, completion_signal) == 56);
+    assert!(offset_of!(SignalData, start_ticks) == 32 && offset_of!(Queue, id) == 32);
+    assert!(size_of::<QueueDescriptor>() == 96 && offset_of!(QueueDescriptor, queue) == 32);
+    assert!(offset_of!(PointerInfo, owner) == 40 && offset_of!(ScratchEvent, bytes) == 32);
+};

@@ -1,0 +1,8 @@
+//! The layouts and numbers of the HSA runtime and of AMD GPU kernels, from ROCm 5.2 on.
+//!
+//! These are facts about memory that others own. Nothing here touches that memory, and nothing
+//! needs ROCm to build.
+
+pub mod descriptor;
+pub mod hsa;
+pub mod table;

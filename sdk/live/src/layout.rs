@@ -1,0 +1,74 @@
+//! Where things are in a chunk. All positions count little-endian 64-bit words.
+
+/// The version of the recording format.
+pub const VERSION: u64 = 1;
+pub const MAGIC: u64 = u64::from_le_bytes(*b"ROCPROFR");
+
+/// 16 KiB: small, since every thread holds one, and yet hundreds of records.
+pub const CHUNK_WORDS: usize = 2048;
+pub const CHUNK_BYTES: usize = CHUNK_WORDS * 8;
+
+/// The start of every chunk.
+pub mod chunk {
+    /// Numbers the fillings of all chunks of a process from 1. 0 is the process's header.
+    pub const SEQUENCE: usize = 0;
+    pub const TID: usize = 1;
+    /// How many words of whole records follow. 0 in a free chunk.
+    pub const USED: usize = 2;
+    /// Links the lists of free and of sealed chunks.
+    pub const NEXT: usize = 3;
+    pub const RECORDS: usize = 4;
+}
+
+/// The first chunk of a process, which has these fields in place of records.
+pub mod header {
+    pub const MAGIC: usize = 4;
+    pub const VERSION: usize = 5;
+    pub const PID: usize = 6;
+    pub const PARENT_PID: usize = 7;
+    pub const START_NS: usize = 8;
+    /// Set by the process when it runs its exit handlers.
+    pub const EXIT_NS: usize = 9;
+    /// Set by the launcher when it sees that the process has gone.
+    pub const GONE_NS: usize = 10;
+    /// Set by the launcher for its own child.
+    pub const SIGNAL: usize = 11;
+    /// Set by the launcher when it stops following a process that still runs.
+    pub const LEFT_RUNNING_NS: usize = 12;
+    /// How many chunks the file has room for.
+    pub const CHUNKS: usize = 13;
+    // Words that change often keep a cache line each.
+    pub const FREE: usize = 16;
+    pub const SEALED: usize = 17;
+    pub const SEQUENCE: usize = 18;
+    /// Sealed chunks that the launcher has yet to move.
+    pub const BACKLOG: usize = 19;
+    pub const DISPATCHES_SUBMITTED: usize = 24;
+    pub const DISPATCHES_COLLECTED: usize = 32;
+    pub const COPIES_SUBMITTED: usize = 33;
+    pub const COPIES_COLLECTED: usize = 34;
+    /// The first of the [`Tally`](super::Tally) counts.
+    pub const TALLIES: usize = 40;
+    pub const WORDS: usize = 72;
+}
+
+/// What a process counts because it could not be recorded. The order is part of the format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tally {
+    RecordsDropped,
+    UnseenDoorbells,
+    UntimedDispatches,
+    UnseenCopies,
+    NullMarkerText,
+    UnmatchedPop,
+    TruncatedText,
+    InternalErrors,
+    ScratchUnsupported,
+    RangesTooDeep,
+}
+
+impl Tally {
+    pub fn word(self) -> usize {
+        header::TALLIES + self as usize
+    }
+}

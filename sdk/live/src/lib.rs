@@ -1,0 +1,22 @@
+//! The shared files through which a traced process hands its records to the launcher.
+//!
+//! Each process maps one [`Arena`] of chunks. A thread fills a chunk of its own through a
+//! [`Writer`] and seals it; the launcher copies sealed chunks away and frees them for reuse. A
+//! record is in the file as soon as it is written, so it outlives its process with no signal
+//! handler or exit hook. `docs/recording.md` describes the format.
+
+mod arena;
+mod control;
+pub mod definition;
+pub mod layout;
+mod mapping;
+pub mod record;
+mod writer;
+
+pub use arena::Arena;
+pub use control::{Control, Sighting, Tracing};
+pub use mapping::{boottime_ns, is_held, realtime_ns};
+pub use writer::{Place, Writer};
+
+/// Names the folder of a run's live files to the processes of that run.
+pub const FOLDER_VARIABLE: &str = "ROCPROF_LIVE_FOLDER";
