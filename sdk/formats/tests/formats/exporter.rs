@@ -150,7 +150,7 @@ fn a_full_disk_is_an_error_that_names_the_file() {
 
 fn overfill(folder: &Path) {
     // The first count fails only as a file is closed, the second on the way.
-    for count in [32_000, 200_000] {
+    for count in [40_000, 200_000] {
         for &format in Format::ALL
             .iter()
             .filter(|format| format.check_available().is_ok())
