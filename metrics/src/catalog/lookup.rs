@@ -115,7 +115,11 @@ pub(super) fn why_missing(name: &str, target: &str, blocks: &[Block]) -> String 
         .or_else(|| ANYWHERE.get(split_total(name).0));
     match elsewhere.map(|definition| &definition.body) {
         Some(Body::Event { block, .. }) if blocks.iter().all(|ours| ours.name != *block) => {
-            format!("{target} has no {block} block")
+            // Unless another block does its job, the chip may well have one that cannot be read.
+            match blocks.iter().any(|ours| ours.like.as_ref() == Some(block)) {
+                true => format!("{target} has no {block} block"),
+                false => format!("{target} offers no counters of the {block} block"),
+            }
         }
         Some(Body::Event { .. }) if ANYWHERE.contains_key(name) => {
             format!("other targets have this event, but no id is known for {target}")

@@ -8,7 +8,7 @@ use super::inherit::Inherited;
 use super::shape::{self, Misfit, Shape};
 use super::{Counter, Event, Kind, lookup};
 use crate::definitions::{Body, Definition, Dialect};
-use crate::expr::{Expr, Reduction};
+use crate::expr::{Expr, Operator, Reduction};
 use crate::xml::Place;
 
 // Real formulas go 4 definitions deep and have under 100 nodes when written out.
@@ -267,6 +267,10 @@ impl<'a> Resolver<'a> {
                 .formula()
                 .cloned()
                 .unwrap_or(node),
+            // A scale that this target binds to 1 would only clutter the listing.
+            Expr::Binary(Operator::Multiply, left, right) if **right == Expr::Number(1.0) => {
+                (**left).clone()
+            }
             Expr::Name(name) if dialect == Dialect::Legacy && counters[name].event().is_some() => {
                 Expr::Reduce(Reduction::Sum, Box::new(node), Vec::new())
             }
