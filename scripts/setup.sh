@@ -44,7 +44,7 @@ rust_is_new_enough() {
 
 # Debian 12's `rustc` is too old; `rustc-web` follows Rust's releases.
 setup_rust() {
-    has cc && has c++ || apt_install g++ libc6-dev || die "a C and C++ compiler is needed"
+    { has cc && has c++; } || apt_install g++ libc6-dev || die "a C and C++ compiler is needed"
     rust_is_new_enough && return
     if has rustup; then
         die "Rust is older than rust-version in Cargo.toml. Run: rustup update"
@@ -54,12 +54,13 @@ setup_rust() {
 }
 
 setup_linters() {
-    cargo fmt --version &> /dev/null && cargo clippy --version &> /dev/null ||
+    if ! { cargo fmt --version && cargo clippy --version; } &> /dev/null; then
         if has rustup; then
             rustup component add rustfmt clippy
         else
             apt_install rustfmt-web rust-web-clippy
         fi
+    fi
     has shellcheck || apt_install shellcheck
     has clang-format-19 || apt_install clang-format-19
     has pyflakes3 || apt_install pyflakes3

@@ -4,7 +4,7 @@
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::thread::sleep;
+use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
@@ -18,6 +18,26 @@ const POLL: Duration = Duration::from_millis(5);
 pub fn send_signal(pid: i32, signal: i32) -> bool {
     // SAFETY: `kill` touches no memory.
     unsafe { libc::kill(pid, signal) == 0 }
+}
+
+/// Starts the program as a terminal would, however the tests were started: a shell ignores Ctrl-C
+/// for its background jobs. Programs that crash on purpose leave no core file.
+#[allow(unsafe_code)]
+fn reset_inheritance(command: &mut Command) {
+    let no_core = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: both calls may be made between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(move || {
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+            Ok(())
+        })
+    };
 }
 
 pub struct Running {
@@ -38,6 +58,7 @@ impl Running {
             .stdout(append(&stdout))
             .stderr(append(&stderr))
             .process_group(0);
+        reset_inheritance(command);
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
@@ -80,7 +101,10 @@ impl Running {
     pub fn finish(&mut self) -> Finished {
         loop {
             if let Some(status) = self.child.try_wait().unwrap() {
-                println!("{status}: {}", self.report());
+                if thread::current().name() != Some("main") {
+                    // Only a failed test shows this. A benchmark, on the main thread, always would.
+                    println!("{status}: {}", self.report());
+                }
                 return Finished {
                     status,
                     stdout: text_of(&self.stdout),

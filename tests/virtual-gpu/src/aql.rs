@@ -122,6 +122,8 @@ struct Running {
     kernel: Rc<Kernel>,
     start_ns: u64,
     end_ns: u64,
+    /// It asked for a negative duration, to imitate GPUs that report an end before the start.
+    backwards: bool,
 }
 
 pub struct AqlQueue {
@@ -241,10 +243,13 @@ impl AqlQueue {
         }
         let duration_ns = match kernel.takes_duration {
             true => context.memory.view(packet.arguments(), 8).read(0),
-            false => grid.into_iter().fold(1000, u64::saturating_mul) / context.gpu.items_per_us,
+            false => {
+                let items = grid.into_iter().fold(1, u64::saturating_mul);
+                (items.saturating_mul(1000) / context.gpu.items_per_us) as i64
+            }
         };
         let start_ns = self.earliest_ns;
-        let end_ns = start_ns.saturating_add(duration_ns.max(LAUNCH_NS));
+        let end_ns = start_ns.saturating_add(duration_ns.unsigned_abs().max(LAUNCH_NS));
         self.earliest_ns += LAUNCH_NS;
         let place = self.running.partition_point(|other| other.end_ns <= end_ns);
         let running = Running {
@@ -253,15 +258,19 @@ impl AqlQueue {
             kernel,
             start_ns,
             end_ns,
+            backwards: duration_ns < 0,
         };
         self.running.insert(place, running);
     }
 
     fn finish_next(&mut self, context: &Context, now_ns: u64) -> bool {
-        let Some(done) = self.running.pop_front_if(|first| first.end_ns <= now_ns) else {
+        let Some(mut done) = self.running.pop_front_if(|first| first.end_ns <= now_ns) else {
             return false;
         };
         self.earliest_ns = self.earliest_ns.max(done.end_ns + LAUNCH_NS);
+        if done.backwards {
+            (done.start_ns, done.end_ns) = (done.end_ns, done.start_ns);
+        }
         self.log(&done, context);
         self.complete(&done.packet, [done.start_ns, done.end_ns], context);
         true

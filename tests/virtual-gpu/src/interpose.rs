@@ -68,6 +68,9 @@ path_functions! {
     fopen64([] mode: *const c_char) -> *mut c_void, |_| None;
     opendir([]) -> *mut c_void, |_| None;
     access([] mode: c_int) -> c_int, |_| None;
+    faccessat([dir] mode: c_int, flags: c_int) -> c_int, |_| None;
+    lstat([] result: *mut c_void) -> c_int, |_| None;
+    lstat64([] result: *mut c_void) -> c_int, |_| None;
     stat([] result: *mut c_void) -> c_int, |_| None;
     stat64([] result: *mut c_void) -> c_int, |_| None;
     statx([dir] flags: c_int, mask: c_uint, result: *mut c_void) -> c_int, |_| None;
