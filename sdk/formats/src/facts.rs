@@ -2,7 +2,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use rocprof_events::{Ending, Process};
+use rocprof_events::{Ending, Notice, Process};
+use rocprof_text::elide;
 use serde::{Deserialize, Serialize};
 
 /// Raised only by a change that an older reader would misread.
@@ -90,4 +91,61 @@ pub(crate) fn identity(process: &Process, salt: usize) -> u64 {
         salt,
     );
     BuildHasherDefault::<DefaultHasher>::default().hash_one(key)
+}
+
+/// The reverse of [`of`]. Facts of later releases are passed over.
+pub(crate) fn apply(facts: &[Fact], process: &mut Process) -> Result<(), String> {
+    process.command.clear();
+    process.notices.clear();
+    for fact in facts {
+        apply_one(fact, process).ok_or_else(|| {
+            let (key, value) = (elide(&fact.key, 60), elide(&fact.value, 60));
+            match &*key {
+                "version" => format!("written by a later release (version {value}): upgrade"),
+                _ => format!("'{value}' is no value for {key}"),
+            }
+        })?;
+    }
+    Ok(())
+}
+
+fn apply_one(fact: &Fact, process: &mut Process) -> Option<()> {
+    let (value, detail) = (fact.value.trim(), &fact.detail);
+    match fact.key.split_once('.').unwrap_or((&fact.key, "")) {
+        ("version", _) if value.parse::<u32>().ok()? > VERSION => return None,
+        ("host", _) => process.host = value.to_owned(),
+        ("pid", _) => process.pid = value.parse().ok()?,
+        ("parent_pid", _) => process.parent_pid = value.parse().ok()?,
+        ("rank", _) => process.rank = Some(value.parse().ok()?),
+        ("start_ns", _) => process.span.start_ns = value.parse().ok()?,
+        ("end_ns", _) => process.span.end_ns = value.parse().ok()?,
+        ("clock_boottime_ns", _) => {
+            process.clock.get_or_insert_default().boottime_ns = value.parse().ok()?
+        }
+        ("clock_realtime_ns", _) => {
+            process.clock.get_or_insert_default().realtime_ns = value.parse().ok()?
+        }
+        ("ending", _) => {
+            process.ending = match value {
+                "exited" => Ending::Exited,
+                "signal" => Ending::Signal(detail.trim().parse().ok()?),
+                "abrupt" => Ending::Abrupt,
+                "still_running" => Ending::StillRunning,
+                _ => Ending::Unknown,
+            }
+        }
+        ("command", _) => process.command.push(fact.value.clone()),
+        ("thread", tid) => drop(
+            process
+                .thread_names
+                .insert(tid.parse().ok()?, fact.value.clone()),
+        ),
+        ("notice", name) => process.notices.push(Notice {
+            name: name.to_owned(),
+            count: value.parse().ok()?,
+            meaning: detail.clone(),
+        }),
+        _ => {}
+    }
+    Some(())
 }

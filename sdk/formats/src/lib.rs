@@ -22,6 +22,10 @@
 //!
 //! let exported = exporter.finish()?;
 //! assert!(exported.files.contains(&folder.path().join("run_kernel_trace.csv")));
+//!
+//! let mut stats = rocprof_formats::Stats::default();
+//! rocprof_formats::read(&[folder.path()], &mut stats)?;
+//! assert_eq!(stats.events, 1);
 //! # Ok::<(), rocprof_events::Error>(())
 //! ```
 
@@ -31,10 +35,12 @@ mod format;
 mod names;
 mod perfetto;
 mod protobuf;
+mod read;
 mod stats;
 mod write;
 
 pub use format::{AgentIndexing, Format};
 pub use names::Named;
+pub use read::{Inputs, read};
 pub use stats::{Durations, Stats, StatsDomain, StatsRow, SummaryOptions, TimeUnit};
 pub use write::{ExportOptions, Exported, Exporter, Incomplete};

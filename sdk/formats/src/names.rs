@@ -59,6 +59,18 @@ macro_rules! named {
 }
 pub(crate) use named;
 
+/// Declares an enum together with its names.
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $type:ident { $($value:ident = $($spelling:literal)|+,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum $type { $($value),+ }
+
+        $crate::names::named!($type { $($value = $($spelling)|+,)+ });
+    };
+}
+pub(crate) use vocabulary;
+
 named!(AgentKind {
     Cpu = "CPU",
     Gpu = "GPU",
@@ -157,4 +169,22 @@ pub(crate) fn kind_of(process: &Process, event: &Event<'_>) -> &'static str {
         Event::Counters(_) => "COUNTER_COLLECTION",
         Event::PcSample(_) => PC_SAMPLING,
     }
+}
+
+/// The domain of a function, for sources that give only its name.
+#[expect(dead_code)]
+pub(crate) fn domain_of(function: &str) -> Option<Domain> {
+    let prefixes = [
+        ("__hip", Domain::HipCompiler),
+        ("hip", Domain::HipRuntime),
+        ("hsa_amd_", Domain::HsaAmd),
+        ("hsa_ext_program_", Domain::HsaFinalizer),
+        ("hsa_ext_", Domain::HsaImage),
+        ("hsa_", Domain::HsaCore),
+        ("nccl", Domain::Rccl),
+        ("rocDec", Domain::RocDecode),
+        ("rocJpeg", Domain::RocJpeg),
+    ];
+    let found = prefixes.iter().find(|(p, _)| function.starts_with(p));
+    found.map(|&(_, domain)| domain)
 }

@@ -1,6 +1,6 @@
 //! The part of Perfetto's schema that we use, and the names that its writer and reader agree on.
 
-use crate::names::named;
+use crate::names::vocabulary;
 
 /// The one field of a trace.
 pub(crate) const PACKET: u64 = 1;
@@ -76,16 +76,6 @@ pub(crate) mod track {
     pub const PROCESS_NAME: u64 = 6;
     pub const UNIT: u64 = 3;
     pub const UNIT_BYTES: u64 = 3;
-}
-
-macro_rules! vocabulary {
-    ($(#[$doc:meta])* $type:ident { $($value:ident = $($spelling:literal)|+,)+ }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum $type { $($value),+ }
-
-        named!($type { $($value = $($spelling)|+,)+ });
-    };
 }
 
 vocabulary! {

@@ -1,0 +1,178 @@
+//! The columns of every release's CSV files, and the kinds of file that they make.
+
+use rocprof_table_file::Header;
+
+use crate::Named;
+use crate::names::vocabulary;
+
+vocabulary! {
+    Column {
+        Start = "Start_Timestamp" | "BeginNs" | "Sample_Timestamp",
+        End = "End_Timestamp" | "EndNs",
+        Pid = "Process_Id" | "pid",
+        Tid = "Thread_Id" | "tid",
+        Correlation = "Correlation_Id",
+        Queue = "Queue_Id",
+        Stream = "Stream_Id",
+        DispatchId = "Dispatch_Id" | "Index",
+        KernelId = "Kernel_Id",
+        Lds = "LDS_Block_Size" | "Group_Segment_Size" | "LDS_Per_Workgroup" | "lds",
+        Scratch = "Scratch_Size" | "Private_Segment_Size" | "Scratch_Per_Workitem" | "scr",
+        Vgpr = "VGPR_Count" | "Arch_VGPR" | "vgpr",
+        AccumVgpr = "Accum_VGPR_Count" | "Accum_VGPR",
+        Sgpr = "SGPR_Count" | "SGPR",
+        WorkgroupX = "Workgroup_Size_X" | "Workgroup_Size" | "wgr",
+        WorkgroupY = "Workgroup_Size_Y",
+        WorkgroupZ = "Workgroup_Size_Z",
+        GridX = "Grid_Size_X" | "Grid_Size" | "grd",
+        GridY = "Grid_Size_Y",
+        GridZ = "Grid_Size_Z",
+        Bytes = "Allocation_Size" | "Bytes",
+        Flags = "Alloc_Flags",
+        ExecMask = "Exec_Mask",
+        Issued = "Wave_Issued_Instruction",
+        WaveCount = "Wave_Count",
+        CounterValue = "Counter_Value",
+        KernelName = "Kernel_Name",
+        Agent = "Agent_Id" | "GPU_ID",
+        SourceAgent = "Source_Agent_Id",
+        DestinationAgent = "Destination_Agent_Id",
+        Domain = "Domain",
+        Function = "Function",
+        Direction = "Direction",
+        Operation = "Operation",
+        Address = "Address",
+        CounterName = "Counter_Name",
+        Instruction = "Instruction",
+        Comment = "Instruction_Comment",
+        InstructionType = "Instruction_Type",
+        StallReason = "Stall_Reason",
+    }
+}
+
+/// The other columns that are not counters, where each counter has a column.
+const NOT_COUNTERS: [&str; 20] = [
+    "",
+    "Kind",
+    "Guid",
+    "queue-index",
+    "wave_size",
+    "sig",
+    "obj",
+    "fbar",
+    "DispatchNs",
+    "CompleteNs",
+    "DurationNs",
+    "Duration",
+    "Graph_Exec_Id",
+    "Graph_Node_Id",
+    "Queue_Index",
+    "Signal",
+    "Object",
+    "Node",
+    "Unnamed:",
+    "Notes",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Type {
+    Time,
+    Whole,
+    Real,
+    Text,
+}
+
+impl Column {
+    pub(super) fn holds(self) -> Type {
+        match self {
+            Column::Start | Column::End => Type::Time,
+            Column::CounterValue => Type::Real,
+            _ if (self as usize) < Column::CounterValue as usize => Type::Whole,
+            _ => Type::Text,
+        }
+    }
+
+    pub(super) fn find(self, header: &Header) -> Option<usize> {
+        header.column(self.spellings())
+    }
+}
+
+/// The kinds of CSV file, in the order in which those of one process are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::read) enum Table {
+    Facts,
+    Agents,
+    /// A row for each dispatch and counter.
+    Counters,
+    /// A row for each dispatch and a column for each counter.
+    WideCounters,
+    Calls,
+    Kernels,
+    Copies,
+    Scratch,
+    Allocations,
+    PcSamples,
+    Stats,
+}
+
+impl Table {
+    pub(super) fn of(header: &Header) -> Option<Self> {
+        let has = |column: Column| column.find(header).is_some();
+        let named = |names: &[&str]| names.iter().all(|name| header.has(&[name]));
+        Some(match () {
+            () if has(Column::CounterName) => Table::Counters,
+            () if has(Column::KernelName) && has(Column::GridX) => {
+                // Only rocprofv3 gives sizes by axis, and it has no columns of counters.
+                let is_wide = !has(Column::GridY) && !counter_columns(header).is_empty();
+                if is_wide {
+                    Table::WideCounters
+                } else {
+                    Table::Kernels
+                }
+            }
+            () if has(Column::KernelName) && (has(Column::Start) || has(Column::End)) => {
+                Table::Kernels
+            }
+            () if has(Column::Function) && has(Column::Domain) => Table::Calls,
+            () if has(Column::Direction) && has(Column::Start) => Table::Copies,
+            () if has(Column::Operation) && has(Column::Flags) => Table::Scratch,
+            () if has(Column::Operation) && has(Column::Address) => Table::Allocations,
+            () if has(Column::Instruction) && has(Column::Start) => Table::PcSamples,
+            () if named(&["Node_Id", "Agent_Type"]) => Table::Agents,
+            () if named(&["Key", "Value", "Detail"]) => Table::Facts,
+            () if named(&["Name", "Calls", "TotalDurationNs"]) => Table::Stats,
+            () => return None,
+        })
+    }
+
+    pub(super) fn required(self) -> &'static [Column] {
+        match self {
+            Table::Counters => &[Column::KernelName, Column::DispatchId, Column::CounterValue],
+            Table::Calls | Table::Kernels | Table::Copies | Table::Scratch | Table::Allocations => {
+                &[Column::Start, Column::End]
+            }
+            _ => &[],
+        }
+    }
+}
+
+/// The positions of the columns that name counters.
+pub(super) fn counter_columns(header: &Header) -> Vec<usize> {
+    let letters = |name: &str| name.replace([' ', '_', '-'], "").to_ascii_lowercase();
+    let known = Column::ALL.iter().flat_map(|column| column.spellings());
+    let known: Vec<_> = known
+        .chain(&NOT_COUNTERS)
+        .map(|name| letters(name))
+        .collect();
+    // Joined passes repeat a column as `obj_1`, `obj_2` and so on.
+    let is_counter = |name: &str| {
+        !known.contains(&letters(
+            name.trim_end_matches(|c: char| c.is_ascii_digit()),
+        ))
+    };
+    let names = header.names().iter().enumerate();
+    names
+        .filter(|(_, name)| is_counter(name))
+        .map(|(at, _)| at)
+        .collect()
+}

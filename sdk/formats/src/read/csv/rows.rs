@@ -1,0 +1,340 @@
+//! The event that each kind of row is.
+
+use foldhash::HashSet;
+use rocprof_events::{
+    AgentIndex, AgentKind, Allocation, CopyDirection, CorrelationId, CounterIndex, CounterValue,
+    Counters, Dispatch, DispatchId, Domain, Event, FunctionIndex, KernelIndex, MemoryCopy, Origin,
+    PcSample, QueueId, Result, Scratch, Span, StreamId, WaveIssue,
+};
+use rocprof_text::elide;
+
+use super::batch::{Batch, Cells, Plan};
+use super::columns::{Column, Table};
+use crate::Named;
+use crate::read::import::{Import, Region, Session, address, axes, ends_of, sum_instances};
+
+/// The driver numbers far fewer, and each is looked for among the others.
+const AGENT_LIMIT: u32 = 4096;
+
+/// What a text of the current batch turned out to stand for.
+#[derive(Clone, Copy, Default)]
+struct Meaning {
+    agent: Option<AgentIndex>,
+    kernel: Option<(u64, Option<[u32; 3]>, KernelIndex)>,
+    /// With the position of its domain's text.
+    function: Option<(u64, FunctionIndex)>,
+}
+
+pub(super) struct Rows<'a, 's> {
+    pub import: &'a mut Import,
+    pub session: &'a mut Session<'s>,
+    table: Table,
+    unfinished: &'a HashSet<u64>,
+    /// The counters that have columns.
+    columns: Vec<CounterIndex>,
+    meanings: Vec<Meaning>,
+    /// The dispatch whose counters are being gathered.
+    counted: Option<Dispatch>,
+    values: Vec<CounterValue>,
+    pub has_other_pids: bool,
+}
+
+impl<'a, 's> Rows<'a, 's> {
+    pub fn new(
+        import: &'a mut Import,
+        session: &'a mut Session<'s>,
+        table: Table,
+        unfinished: &'a HashSet<u64>,
+        columns: Vec<CounterIndex>,
+    ) -> Self {
+        Self {
+            import,
+            session,
+            table,
+            unfinished,
+            columns,
+            meanings: Vec::new(),
+            counted: None,
+            values: Vec::new(),
+            has_other_pids: false,
+        }
+    }
+
+    pub fn read(&mut self, batch: &Batch, plan: &Plan) -> Result<()> {
+        self.meanings.clear();
+        self.meanings
+            .resize(batch.text_count() + 1, Meaning::default());
+        for row in batch.rows(plan) {
+            self.note_pid(row)?;
+            let event = match self.table {
+                Table::Kernels => Event::Dispatch(self.dispatch(row)?),
+                Table::Calls => self.call(row)?,
+                Table::Copies => self.copy(row)?,
+                Table::Allocations => self.allocation(row)?,
+                Table::Scratch => self.scratch(row)?,
+                Table::PcSamples => pc_sample(row)?,
+                _ => {
+                    self.counters(row)?;
+                    continue;
+                }
+            };
+            self.import.emit(self.session, event)?;
+        }
+        Ok(())
+    }
+
+    /// A file without process ids has the id of its first thread, which is most often the same.
+    fn note_pid(&mut self, row: Cells<'_>) -> Result<()> {
+        let (process, pid) = (&mut self.import.process, row.small(Column::Pid)?);
+        if process.pid == 0 {
+            process.pid = if pid > 0 {
+                pid
+            } else {
+                row.small(Column::Tid)?
+            };
+        }
+        self.has_other_pids |= pid != 0 && pid != process.pid;
+        Ok(())
+    }
+
+    fn meaning(&mut self, row: Cells<'_>, column: Column) -> &mut Meaning {
+        &mut self.meanings[row.get(column).map_or(0, |at| at as usize + 1)]
+    }
+
+    #[inline]
+    fn agent(&mut self, row: Cells<'_>, column: Column, kind: AgentKind) -> Result<AgentIndex> {
+        if row.get(column).is_none() {
+            return Ok(self.import.of_kind(kind, 0));
+        }
+        if let Some(known) = self.meaning(row, column).agent {
+            return Ok(known);
+        }
+        let text = row.text(column);
+        let agent = self.labelled(text, kind).ok_or_else(|| {
+            let (text, name) = (elide(text, 40), column.name());
+            row.error(format!(
+                "'{text}' in column {name} is not an agent like 2, Agent 2 or GPU 0"
+            ))
+        })?;
+        self.meaning(row, column).agent = Some(agent);
+        Ok(agent)
+    }
+
+    fn labelled(&mut self, label: &str, kind: AgentKind) -> Option<AgentIndex> {
+        let (word, number) = label.split_at(label.find(|c: char| c.is_ascii_digit())?);
+        let number: f64 = number.trim().parse().ok()?;
+        let number =
+            (number.fract() == 0.0 && number < AGENT_LIMIT.into()).then_some(number as u32)?;
+        if let Some(kind) = AgentKind::from_name(word) {
+            return Some(self.import.of_kind(kind, number));
+        }
+        let word = word.trim();
+        if !word.is_empty() && !word.eq_ignore_ascii_case("Agent") {
+            return None;
+        }
+        // The files do not say which numbering they use. `Agent N` is relative by default.
+        let mut agents = self.import.process.agents.iter();
+        let relative = agents.position(|agent| agent.logical_node_id == number && !word.is_empty());
+        Some(relative.map_or_else(
+            || self.import.node(number, kind),
+            |at| AgentIndex(at as u32),
+        ))
+    }
+
+    #[inline]
+    fn kernel(&mut self, row: Cells<'_>) -> Result<KernelIndex> {
+        let id = row.whole(Column::KernelId);
+        let counts = [
+            row.small(Column::Vgpr)?,
+            row.small(Column::AccumVgpr)?,
+            row.small(Column::Sgpr)?,
+        ];
+        let registers = Some(counts).filter(|counts| *counts != [0; 3]);
+        match self.meaning(row, Column::KernelName).kernel {
+            Some((known, counts, index)) if (known, counts) == (id, registers) => Ok(index),
+            _ => {
+                let index = self
+                    .import
+                    .kernel(id, row.text(Column::KernelName), registers);
+                self.meaning(row, Column::KernelName).kernel = Some((id, registers, index));
+                Ok(index)
+            }
+        }
+    }
+
+    #[inline]
+    fn dispatch(&mut self, row: Cells<'_>) -> Result<Dispatch> {
+        Ok(Dispatch {
+            id: DispatchId(row.whole(Column::DispatchId)),
+            kernel: self.kernel(row)?,
+            agent: self.agent(row, Column::Agent, AgentKind::Gpu)?,
+            queue: QueueId(row.whole(Column::Queue)),
+            origin: origin(row)?,
+            span: span(row),
+            grid: size(row, [Column::GridX, Column::GridY, Column::GridZ])?,
+            workgroup: size(
+                row,
+                [Column::WorkgroupX, Column::WorkgroupY, Column::WorkgroupZ],
+            )?,
+            lds_bytes: row.small(Column::Lds)?,
+            scratch_bytes: row.small(Column::Scratch)?,
+        })
+    }
+
+    fn call<'r>(&mut self, row: Cells<'r>) -> Result<Event<'r>> {
+        let Origin {
+            tid, correlation, ..
+        } = origin(row)?;
+        let unfinished = self.unfinished.contains(&correlation.0);
+        let region = Region {
+            tid,
+            correlation,
+            span: span(row),
+            unfinished,
+            ..Region::default()
+        };
+        let (domain_at, name) = (row.whole(Column::Domain), row.text(Column::Function));
+        let function = match self.meaning(row, Column::Function).function {
+            Some((known, function)) if known == domain_at => function,
+            _ => match Domain::from_name(row.text(Column::Domain)) {
+                Some(domain) => self.import.function(domain, name, &[]),
+                // ROCTx, and any API that the model lacks.
+                None => return Ok(region.marker(None, name)),
+            },
+        };
+        self.meaning(row, Column::Function).function = Some((domain_at, function));
+        Ok(Event::Call(region.call(function)))
+    }
+
+    fn copy(&mut self, row: Cells<'_>) -> Result<Event<'static>> {
+        let direction: CopyDirection = named(row, Column::Direction)?;
+        let [from, to] = ends_of(direction);
+        Ok(Event::Copy(MemoryCopy {
+            direction,
+            source_agent: self.agent(row, Column::SourceAgent, from)?,
+            destination_agent: self.agent(row, Column::DestinationAgent, to)?,
+            bytes: row.get(Column::Bytes),
+            origin: origin(row)?,
+            span: span(row),
+            ..MemoryCopy::default()
+        }))
+    }
+
+    fn allocation(&mut self, row: Cells<'_>) -> Result<Event<'static>> {
+        let text = row.text(Column::Address).trim();
+        let address = address(text)
+            .ok_or_else(|| row.error(format!("'{}' is not an address", elide(text, 40))))?;
+        let has_agent = !row.text(Column::Agent).trim().is_empty();
+        let agent = has_agent.then(|| self.agent(row, Column::Agent, AgentKind::Gpu));
+        Ok(Event::Allocation(self.import.paired(Allocation {
+            kind: named(row, Column::Operation)?,
+            agent: agent.transpose()?,
+            address,
+            bytes: row.whole(Column::Bytes),
+            origin: origin(row)?,
+            span: span(row),
+        })))
+    }
+
+    fn scratch(&mut self, row: Cells<'_>) -> Result<Event<'static>> {
+        Ok(Event::Scratch(Scratch {
+            kind: named(row, Column::Operation)?,
+            agent: self.agent(row, Column::Agent, AgentKind::Gpu)?,
+            queue: QueueId(row.whole(Column::Queue)),
+            tid: row.small(Column::Tid)?,
+            flags: row.small(Column::Flags)?,
+            bytes: row.whole(Column::Bytes),
+            span: span(row),
+        }))
+    }
+
+    fn counters(&mut self, row: Cells<'_>) -> Result<()> {
+        let dispatch = self.dispatch(row)?;
+        if self.counted != Some(dispatch) || self.table == Table::WideCounters {
+            self.flush_counters()?;
+            self.counted = Some(dispatch);
+        }
+        let columns = self.columns.iter().zip(row.counters());
+        self.values
+            .extend(columns.map(|(&counter, value)| CounterValue { counter, value }));
+        if self.table == Table::Counters {
+            let counter = self.import.counter(row.text(Column::CounterName).trim());
+            self.values.push(CounterValue {
+                counter,
+                value: row.real(Column::CounterValue),
+            });
+        }
+        Ok(())
+    }
+
+    pub fn flush_counters(&mut self) -> Result<()> {
+        let Some(dispatch) = self.counted.take() else {
+            return Ok(());
+        };
+        if !self.session.has_kernel_trace && dispatch.span != Span::default() {
+            self.import.emit(self.session, Event::Dispatch(dispatch))?;
+        }
+        if self.table == Table::Counters {
+            sum_instances(&mut self.values);
+        }
+        let values = &self.values;
+        self.import
+            .emit(self.session, Event::Counters(Counters { dispatch, values }))?;
+        self.values.clear();
+        Ok(())
+    }
+}
+
+fn pc_sample(row: Cells<'_>) -> Result<Event<'_>> {
+    let (ns, wave_count) = (row.whole(Column::Start), row.small(Column::WaveCount)?);
+    Ok(Event::PcSample(PcSample {
+        span: Span {
+            start_ns: ns,
+            end_ns: ns,
+        },
+        dispatch: DispatchId(row.whole(Column::DispatchId)),
+        correlation: CorrelationId(row.whole(Column::Correlation)),
+        exec_mask: row.whole(Column::ExecMask),
+        instruction: row.text(Column::Instruction),
+        source: row.text(Column::Comment),
+        issue: row.get(Column::Issued).map(|issued| WaveIssue {
+            issued: issued != 0,
+            instruction_type: row.text(Column::InstructionType),
+            stall_reason: row.text(Column::StallReason),
+            wave_count,
+        }),
+    }))
+}
+
+fn named<T: Named>(row: Cells<'_>, column: Column) -> Result<T> {
+    T::parse(row.text(column), column.name()).map_err(|cause| row.error(cause))
+}
+
+#[inline]
+fn span(row: Cells<'_>) -> Span {
+    Span {
+        start_ns: row.whole(Column::Start),
+        end_ns: row.whole(Column::End),
+    }
+}
+
+#[inline]
+fn origin(row: Cells<'_>) -> Result<Origin> {
+    Ok(Origin {
+        tid: row.small(Column::Tid)?,
+        correlation: CorrelationId(row.whole(Column::Correlation)),
+        stream: StreamId(row.whole(Column::Stream)),
+    })
+}
+
+#[inline]
+fn size(row: Cells<'_>, [x, y, z]: [Column; 3]) -> Result<[u32; 3]> {
+    if row.get(y).is_none() {
+        return Ok(axes(row.whole(x)));
+    }
+    Ok([
+        row.small(x)?,
+        row.small(y)?,
+        row.small(z)?.max(u32::from(row.get(z).is_none())),
+    ])
+}

@@ -1,0 +1,219 @@
+//! Turns the paths that a user gives into sources, each run once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rocprof_events::Result;
+
+use super::csv::Table;
+use super::sniff::{self, EXPECTED, Kind};
+use super::{File, failure, located};
+use crate::{Named, StatsDomain};
+
+/// One file, or the CSV files of one process. Never empty.
+pub(super) type Source = Vec<File>;
+
+/// What follows the prefix in the names of files, beside `X_trace`.
+const OTHER_KINDS: [&str; 8] = [
+    "counter_collection",
+    "counter_collection_trace",
+    "regions_trace",
+    "pc_sampling_host_trap",
+    "pc_sampling_stochastic",
+    "agent_info",
+    "process_info",
+    "results",
+];
+
+/// Files with these extensions are passed over in a folder without being opened.
+const NEVER_TRACES: [&str; 12] = [
+    "evt", "def", "otf2", "parquet", "png", "svg", "html", "pdf", "so", "o", "py", "ipynb",
+];
+
+/// The folder and prefix that the files of one process share.
+type Run = (PathBuf, String);
+
+pub(super) fn sources(paths: &[&Path], warnings: &mut Vec<String>) -> Result<Vec<Source>> {
+    let mut search = Search {
+        files: Vec::new(),
+        seen: BTreeSet::new(),
+        warnings,
+    };
+    for path in paths {
+        search.given(path)?;
+    }
+    let Search { files, .. } = search;
+    if !files.iter().any(|file| file.kind.has_events()) {
+        let what = "it describes a trace but holds no records: give the folder that it is in";
+        let path = paths.first().ok_or("no input was given")?;
+        return Err(failure(path, format!("{what}; {EXPECTED}")));
+    }
+    let mut runs: BTreeMap<Run, Vec<File>> = BTreeMap::new();
+    for file in files {
+        runs.entry(run_of(&file)).or_default().push(file);
+    }
+    let mut sources: Vec<_> = runs.into_values().flat_map(fullest).collect();
+    sources.sort_by_cached_key(|source| natural_key(&source[0].path));
+    Ok(sources)
+}
+
+struct Search<'a> {
+    files: Vec<File>,
+    seen: BTreeSet<PathBuf>,
+    warnings: &'a mut Vec<String>,
+}
+
+impl Search<'_> {
+    /// False for what was met before, under any name.
+    fn is_new(&mut self, path: &Path) -> Result<bool> {
+        let real = path.canonicalize().map_err(|cause| failure(path, cause))?;
+        Ok(self.seen.insert(real))
+    }
+
+    fn given(&mut self, path: &Path) -> Result<()> {
+        if !self.is_new(path)? {
+            self.warnings.push(located(path, "given twice, read once"));
+            return Ok(());
+        }
+        if path.is_dir() {
+            let before = self.files.len();
+            self.folder(path)?;
+            if !self.files[before..]
+                .iter()
+                .any(|file| file.kind.has_events())
+            {
+                return Err(failure(
+                    path,
+                    format!("no trace in this folder; {EXPECTED}"),
+                ));
+            }
+            return Ok(());
+        }
+        if !path.is_file() {
+            return Err(failure(
+                path,
+                "a pipe or device cannot be read twice: save it to a file",
+            ));
+        }
+        let kind = sniff::kind(path).map_err(|cause| failure(path, cause))?;
+        let kind = kind.map_err(|what| failure(path, format!("{what}; {EXPECTED}")))?;
+        self.files.push(File {
+            path: path.to_owned(),
+            kind,
+        });
+        if matches!(kind, Kind::Csv(_)) {
+            self.companions(path);
+        }
+        Ok(())
+    }
+
+    /// The files beside a CSV trace that describe its agents and its process.
+    fn companions(&mut self, path: &Path) {
+        let (prefix, _) = split_name(path);
+        for name in ["agent_info.csv", "process_info.csv"] {
+            let path = path.with_file_name(format!("{prefix}{name}"));
+            if let Ok(Ok(kind)) = sniff::kind(&path) {
+                self.files.push(File { path, kind });
+            }
+        }
+    }
+
+    fn folder(&mut self, folder: &Path) -> Result<()> {
+        let entries = fs::read_dir(folder).and_then(|all| all.map(|e| Ok(e?.path())).collect());
+        let mut paths: Vec<PathBuf> = entries.map_err(|cause| failure(folder, cause))?;
+        paths.sort();
+        // A workload of rocprof-compute has its passes joined in this one file.
+        let joined = paths.iter().find(|p| p.ends_with("pmc_perf.csv")).cloned();
+        for path in joined.map_or(paths, |joined| vec![joined]) {
+            let is_hidden = path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            let is_other = NEVER_TRACES
+                .iter()
+                .any(|e| path.extension() == Some(e.as_ref()));
+            if path.is_dir() && !is_hidden && self.is_new(&path)? {
+                self.folder(&path)?;
+            } else if path.is_file() && !is_hidden && !is_other && self.is_new(&path)? {
+                self.found(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn found(&mut self, path: PathBuf) {
+        let why = match sniff::kind(&path) {
+            Ok(Ok(kind)) => return self.files.push(File { path, kind }),
+            Ok(Err(what)) if split_name(&path).1 => what.to_owned(),
+            Ok(Err(_)) => return,
+            Err(cause) => cause.to_string(),
+        };
+        self.warnings
+            .push(located(&path, format!("left out: {why}")));
+    }
+}
+
+/// The prefix of a file's name with its underscore, and whether a profiler's suffix follows it.
+pub(super) fn split_name(path: &Path) -> (String, bool) {
+    let name = Path::new(path.file_name().unwrap_or_default());
+    let is_packed = name
+        .extension()
+        .is_some_and(|e| e.eq_ignore_ascii_case("gz"));
+    let name = if is_packed {
+        name.with_extension("")
+    } else {
+        name.to_owned()
+    };
+    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
+    let traces = StatsDomain::ALL
+        .iter()
+        .map(|domain| format!("{}_trace", domain.file_stem()));
+    let lower = stem.to_ascii_lowercase();
+    let mut kinds = traces.chain(OTHER_KINDS.map(String::from));
+    match kinds.find(|kind| lower.ends_with(kind)) {
+        Some(kind) => (stem[..stem.len() - kind.len()].to_owned(), true),
+        None => (format!("{stem}."), false),
+    }
+}
+
+fn run_of(file: &File) -> Run {
+    let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
+    let (mut prefix, _) = split_name(&file.path);
+    // The other files that rocprof writes of a counter run lack its counters.
+    if file.kind == Kind::Csv(Table::WideCounters) {
+        prefix.push('/');
+    }
+    (folder, prefix)
+}
+
+/// Of the files of one run, those of the format that holds most.
+fn fullest(mut files: Vec<File>) -> Option<Source> {
+    files.retain(|file| file.kind != Kind::Csv(Table::Stats));
+    files.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path)));
+    let best = files.iter().find(|file| file.kind.has_events())?.kind;
+    let is_csv = |kind| matches!(kind, Kind::Csv(_));
+    files.retain(|file| file.kind == best || (is_csv(best) && is_csv(file.kind)));
+    // A file and its gzipped copy are one.
+    files.dedup_by_key(|file| {
+        let name = file.path.to_string_lossy();
+        name.trim_end_matches(".gz").to_owned()
+    });
+    Some(files)
+}
+
+/// Sorts `rank10` after `rank9`.
+fn natural_key(path: &Path) -> Vec<(usize, Vec<u8>)> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let runs = bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = |run: &[u8]| {
+        (
+            if run[0].is_ascii_digit() {
+                run.len()
+            } else {
+                0
+            },
+            run.to_vec(),
+        )
+    };
+    runs.map(key).collect()
+}

@@ -1,0 +1,77 @@
+//! Reads any trace, known by its content, into the event model.
+
+mod csv;
+mod find;
+mod import;
+mod open;
+mod sniff;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use rocprof_events::{Error, Result, Sink};
+use rocprof_text::printable;
+
+use find::Source;
+use import::Session;
+use sniff::Kind;
+
+/// Reads files and folders of traces into a sink. Returns warnings, to be shown to the user.
+///
+/// Events of imported files come in the file's order, which need not be that of time.
+pub fn read(paths: &[impl AsRef<Path>], sink: &mut dyn Sink) -> Result<Vec<String>> {
+    Inputs::find(paths)?.read(sink)
+}
+
+/// The traces that some paths hold.
+///
+/// A folder is searched to any depth and what is no trace is passed over. Where a run was saved in
+/// several formats, the fullest is taken.
+#[derive(Debug)]
+pub struct Inputs {
+    sources: Vec<Source>,
+    warnings: Vec<String>,
+}
+
+impl Inputs {
+    /// Fails on a path that holds no trace.
+    pub fn find(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        let mut warnings = Vec::new();
+        let sources = find::sources(&paths, &mut warnings)?;
+        Ok(Self { sources, warnings })
+    }
+
+    /// The files and recordings that will be read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = self.sources.iter().flatten();
+        files.map(|file| file.path.as_path())
+    }
+
+    /// Like [`read`]. It can be called again for another pass.
+    pub fn read(&self, sink: &mut dyn Sink) -> Result<Vec<String>> {
+        let mut files = self.sources.iter().flatten();
+        let mut session = Session::new(sink, files.any(|file| file.kind.traces_kernels()));
+        for source in &self.sources {
+            match source[0].kind {
+                Kind::Csv(_) => csv::read(source, &mut session)?,
+            }
+        }
+        Ok([self.warnings.clone(), session.warnings].concat())
+    }
+}
+
+/// A file that was recognised.
+#[derive(Debug, Clone)]
+struct File {
+    path: PathBuf,
+    kind: Kind,
+}
+
+fn located(path: &Path, cause: impl Display) -> String {
+    printable(&format!("{}: {cause}", path.display())).into_owned()
+}
+
+fn failure(path: &Path, cause: impl Display) -> Error {
+    located(path, cause).into()
+}

@@ -1,0 +1,51 @@
+//! Opens files whether or not they are gzipped.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+pub(super) type Bytes = Box<dyn BufRead>;
+
+pub(super) fn bytes(path: &Path) -> io::Result<Bytes> {
+    let mut file = BufReader::with_capacity(64 << 10, File::open(path)?);
+    if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        return Ok(Box::new(BufReader::new(MultiGzDecoder::new(file))));
+    }
+    Ok(Box::new(file))
+}
+
+/// Text as UTF-8, also where Windows has given it a byte order mark or made it UTF-16.
+pub(super) fn text(path: &Path) -> io::Result<Bytes> {
+    let mut reader = bytes(path)?;
+    let is_little_endian = match reader.fill_buf()? {
+        [0xff, 0xfe, ..] => true,
+        [0xfe, 0xff, ..] => false,
+        start => {
+            let mark = if start.starts_with(b"\xef\xbb\xbf") {
+                3
+            } else {
+                0
+            };
+            reader.consume(mark);
+            return Ok(reader);
+        }
+    };
+    let mut all = Vec::new();
+    reader.read_to_end(&mut all)?;
+    let unit = if is_little_endian {
+        u16::from_le_bytes
+    } else {
+        u16::from_be_bytes
+    };
+    let units: Vec<_> = all
+        .as_chunks()
+        .0
+        .iter()
+        .skip(1)
+        .copied()
+        .map(unit)
+        .collect();
+    Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
+}
