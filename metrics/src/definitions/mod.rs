@@ -100,7 +100,7 @@ impl Body {
             (Some(formula), None, None) => Self::Formula(formula.parse(), dialect),
             (None, Some(block), Some(event)) => match event_id(event) {
                 Some(id) => Self::Event {
-                    block: block.to_owned(),
+                    block: block.to_ascii_uppercase(),
                     id,
                     source: None,
                     adds_up_previous: false,

@@ -64,7 +64,6 @@ pub enum PlanError {
 }
 
 /// Requests that must share a pass.
-#[derive(Default)]
 struct Item {
     names: Vec<String>,
     reads: Vec<(String, Read)>,
@@ -92,7 +91,7 @@ impl Catalog {
         let passes = packing
             .bins
             .iter()
-            .map(|bin| pass(bin.iter().map(|&item| &items[item])));
+            .map(|bin| self.pass(bin.iter().map(|&item| &items[item])));
         Ok(Plan {
             passes: passes.collect(),
             split,
@@ -122,57 +121,93 @@ impl Catalog {
         reads
     }
 
+    /// One item for each distinct request, but an event that adds up the one before it joins that one.
     fn items(&self, requests: &[impl AsRef<str>]) -> Result<Vec<Item>, PlanError> {
         let (mut items, mut unknown) = (Vec::<Item>::new(), Vec::new());
-        let mut seen = std::collections::BTreeSet::new();
+        let mut positions = BTreeMap::new();
+        let mut previous: Option<usize> = None;
         for request in requests.iter().map(AsRef::as_ref) {
-            let refuse = |cause: &str| {
-                Err(PlanError::Request {
-                    request: request.to_owned(),
-                    cause: cause.to_owned(),
-                })
-            };
-            let expr = match request.parse() {
-                Ok(accumulated @ Expr::Accumulate(..)) => accumulated,
-                _ => Expr::Name(request.to_owned()),
-            };
-            let is_new = seen.insert(request);
-            let event = match self.lookup(expr.name().unwrap_or(request)) {
-                Ok(counter) => counter.event(),
-                Err(error) => {
-                    unknown.extend(is_new.then_some(error));
+            let item = match self.item(request) {
+                Ok(item) => item,
+                Err(PlanError::Names(errors)) => {
+                    let is_new = |error: &NameError| !unknown.contains(error);
+                    unknown.extend(errors.into_iter().find(is_new));
                     continue;
                 }
+                Err(error) => return Err(error),
             };
-            let accumulates = event
-                .and_then(|event| self.block(&event.block))
-                .is_some_and(|it| it.accumulates);
-            if matches!(expr, Expr::Accumulate(..)) && !accumulates {
-                return refuse(&format!("{} cannot accumulate this counter", self.target()));
-            }
-            let follows = event.is_some_and(|event| event.adds_up_previous);
-            match (is_new, follows, items.last_mut()) {
-                (false, true, _) => {
-                    return refuse(
+            let position = match (
+                self.adds_up_previous(request),
+                positions.get(request),
+                previous,
+            ) {
+                (true, Some(_), _) => {
+                    return Err(refusal(
+                        request,
                         "it can be listed once; for more, use accumulate(EVENT,HIGH_RES)",
-                    );
+                    ));
                 }
-                (false, false, _) => {}
-                (true, true, Some(previous)) if previous.reads.len() == 1 => {
-                    previous.names.push(request.to_owned());
-                    previous.reads.extend(self.reads(&expr));
+                (false, Some(&position), _) => position,
+                (true, None, Some(level)) if items[level].reads.len() == 1 => {
+                    items[level].names.extend(item.names);
+                    items[level].reads.extend(item.reads);
+                    level
                 }
-                _ => items.push(Item {
-                    names: vec![request.to_owned()],
-                    reads: self.reads(&expr),
-                }),
-            }
+                _ => {
+                    items.push(item);
+                    items.len() - 1
+                }
+            };
+            positions.insert(request, position);
+            previous = Some(position);
         }
-        if unknown.is_empty() {
-            Ok(items)
-        } else {
-            Err(PlanError::Names(unknown))
+        match unknown.is_empty() {
+            true => Ok(items),
+            false => Err(PlanError::Names(unknown)),
         }
+    }
+
+    fn item(&self, request: &str) -> Result<Item, PlanError> {
+        let expr = match request.parse() {
+            Ok(accumulated @ Expr::Accumulate(..)) => accumulated,
+            _ => Expr::Name(request.to_owned()),
+        };
+        let counter = self.lookup(expr.name().unwrap_or(request));
+        let event = counter
+            .map_err(|error| PlanError::Names(vec![error]))?
+            .event();
+        let block = event.and_then(|event| self.block(&event.block));
+        if matches!(expr, Expr::Accumulate(..)) && !block.is_some_and(|block| block.accumulates) {
+            let cause = format!("{} cannot accumulate this counter", self.target());
+            return Err(refusal(request, &cause));
+        }
+        Ok(Item {
+            names: vec![request.to_owned()],
+            reads: self.reads(&expr),
+        })
+    }
+
+    fn adds_up_previous(&self, name: &str) -> bool {
+        let event = self.get(name).and_then(Counter::event);
+        event.is_some_and(|event| event.adds_up_previous)
+    }
+
+    /// Whether what one of its events counts depends on the order in which they are programmed.
+    fn is_ordered(&self, item: &Item) -> bool {
+        item.reads
+            .iter()
+            .any(|(name, _)| self.adds_up_previous(name))
+    }
+
+    fn pass<'a>(&self, items: impl Iterator<Item = &'a Item> + Clone) -> Pass {
+        let mut pass = Pass::default();
+        pass.counters
+            .extend(items.clone().flat_map(|item| item.names.clone()));
+        let first = items.clone().filter(|item| self.is_ordered(item));
+        first
+            .chain(items)
+            .for_each(|item| add_new(&mut pass.reads, &item.reads));
+        pass
     }
 
     fn fits_one_pass(&self, reads: &[(String, Read)]) -> bool {
@@ -188,6 +223,9 @@ impl Catalog {
             events: Vec::new(),
             items: Vec::new(),
         };
+        // Only one item can come first in a pass, which is a block of one slot to the packer.
+        let first_place = problem.slots.len();
+        problem.slots.push(1);
         let mut numbers = BTreeMap::new();
         for item in items {
             let numbered = item.reads.iter().map(|(_, read)| {
@@ -204,7 +242,15 @@ impl Catalog {
                     problem.events.len() - 1
                 })
             });
-            problem.items.push(numbered.collect());
+            let mut events: Vec<usize> = numbered.collect();
+            if self.is_ordered(item) {
+                events.push(problem.events.len());
+                problem.events.push(pack::Event {
+                    block: first_place,
+                    slots: 1,
+                });
+            }
+            problem.items.push(events);
         }
         problem
     }
@@ -218,14 +264,9 @@ fn add_new(reads: &mut Vec<(String, Read)>, more: &[(String, Read)]) {
     }
 }
 
-fn pass<'a>(items: impl Iterator<Item = &'a Item> + Clone) -> Pass {
-    let mut pass = Pass::default();
-    pass.counters
-        .extend(items.clone().flat_map(|item| item.names.clone()));
-    // A level and the event that adds it up go first, so that nothing comes between them.
-    let pairs = items.clone().filter(|item| item.names.len() > 1);
-    pairs
-        .chain(items)
-        .for_each(|item| add_new(&mut pass.reads, &item.reads));
-    pass
+fn refusal(request: &str, cause: &str) -> PlanError {
+    PlanError::Request {
+        request: request.to_owned(),
+        cause: cause.to_owned(),
+    }
 }

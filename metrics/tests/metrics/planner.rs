@@ -223,3 +223,22 @@ fn bad_requests_are_all_reported() {
             .ends_with("gfx1201 cannot accumulate this counter")
     );
 }
+
+#[test]
+fn formulas_that_add_up_different_levels_by_hand_get_a_pass_each() {
+    let text = "<gfx90a><metric name=A expr=SQ_LEVEL_WAVES*0+SQ_ACCUM_PREV_HIRES/>
+        <metric name=B expr=SQ_IFETCH_LEVEL*0+SQ_ACCUM_PREV_HIRES/></gfx90a>";
+    let plan = check(
+        &with_file("gfx90a", text),
+        &["SQ_LEVEL_WAVES", "SQ_WAVES", "A", "B"],
+    );
+    let leading = |pass: &rocprof_metrics::Pass| format!("{} {}", pass.reads[0].0, pass.reads[1].0);
+    let pairs = Vec::from_iter(plan.passes.iter().map(leading));
+    assert_eq!(
+        pairs,
+        [
+            "SQ_LEVEL_WAVES SQ_ACCUM_PREV_HIRES",
+            "SQ_IFETCH_LEVEL SQ_ACCUM_PREV_HIRES"
+        ]
+    );
+}
