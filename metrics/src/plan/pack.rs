@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-/// Items examined, over the whole search: a few tens of milliseconds.
+/// Items examined, in one search: a few tens of milliseconds.
 const STEP_BUDGET: usize = 1_000_000;
 
 pub(super) struct Event {
@@ -38,6 +38,42 @@ struct Bin {
 
 impl Problem {
     pub(super) fn solve(&self) -> Packing {
+        // That one block alone needs so many bins is much quicker to prove than for all together.
+        let mut at_least = self.lower_bound();
+        for block in 0..self.slots.len() {
+            let alone = self.only(block).pack(at_least);
+            if alone.is_optimal {
+                at_least = at_least.max(alone.bins.len());
+            }
+        }
+        self.pack(at_least)
+    }
+
+    /// The same problem if only this block's slots were limited.
+    fn only(&self, block: usize) -> Self {
+        let kept: Vec<usize> = (0..self.events.len())
+            .filter(|&event| self.events[event].block == block)
+            .collect();
+        let renumbered = |item: &Vec<usize>| {
+            item.iter()
+                .filter_map(|event| kept.binary_search(event).ok())
+                .collect()
+        };
+        Self {
+            slots: vec![self.slots[block]],
+            events: kept
+                .iter()
+                .map(|&event| Event {
+                    block: 0,
+                    ..self.events[event]
+                })
+                .collect(),
+            items: self.items.iter().map(renumbered).collect(),
+        }
+    }
+
+    /// Stops searching at `enough` bins.
+    fn pack(&self, enough: usize) -> Packing {
         let (essential, riders) = self.split_riders();
         let mut best = self.greedy(&essential);
         let mut search = Search {
@@ -46,7 +82,7 @@ impl Problem {
             steps: STEP_BUDGET,
         };
         let mut is_optimal = true;
-        while best.len() > self.lower_bound() {
+        while best.len() > enough {
             search.bins = vec![self.empty_bin(); best.len() - 1];
             if !search.place(&mut essential.clone()) {
                 is_optimal = search.steps > 0;
