@@ -56,6 +56,8 @@ impl Files {
     fn add_host(&mut self) {
         self.add_line("modules", "amdgpu 1 0 - Live 0x0000000000000000");
         self.add_line("module/initstate", "live");
+        // libkmod, in `rocminfo`, complains unless this folder exists.
+        self.add_line("module/holders/.keep", "");
         self.add_line("topology/generation_id", 1);
         let platform = [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)];
         self.add("topology/system_properties", &platform);

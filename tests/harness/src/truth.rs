@@ -15,6 +15,8 @@ pub struct Dispatch {
     pub node: u32,
     /// `hsa_queue_t::id`.
     pub queue: u64,
+    /// Tells the queues of a process apart even after an `exec`, when ids start again.
+    pub queue_created_ns: u64,
     /// The packet's index in its queue.
     pub index: u64,
     /// Mangled, without `.kd`.
@@ -68,7 +70,7 @@ impl Truth {
                 .add(&path)
                 .with_context(|| path.display().to_string())?;
         }
-        truth.dispatches.sort_by_key(|d| (d.pid, d.queue, d.index));
+        truth.dispatches.sort_by_key(|d| (d.pid, d.queue_created_ns, d.index));
         truth.transfers.sort_by_key(|t| (t.pid, t.start_ns));
         Ok(truth)
     }

@@ -129,6 +129,7 @@ struct Running {
 pub struct AqlQueue {
     ring: Ring,
     descriptor: View,
+    created_ns: u64,
     /// Read once, when the queue first has work: the hardware keeps a copy while it is mapped.
     properties: Option<u32>,
     next_index: u64,
@@ -147,6 +148,7 @@ impl AqlQueue {
         Self {
             ring,
             descriptor,
+            created_ns: now_ns(),
             properties: None,
             next_index: 0,
             rung_index: 0,
@@ -305,9 +307,10 @@ impl AqlQueue {
         context.truth.log(
             "dispatch",
             format_args!(
-                r#""node":{},"queue":{},"index":{},"name":{:?},"start_ns":{},"end_ns":{},"grid":{:?},"workgroup":{:?},"scratch_bytes":{},"lds_bytes":{},"rsrc1":{},"rsrc3":{}"#,
+                r#""node":{},"queue":{},"queue_created_ns":{},"index":{},"name":{:?},"start_ns":{},"end_ns":{},"grid":{:?},"workgroup":{:?},"scratch_bytes":{},"lds_bytes":{},"rsrc1":{},"rsrc3":{}"#,
                 context.gpu.index + 1,
                 self.descriptor.read::<u64>(descriptor::ID),
+                self.created_ns,
                 done.index,
                 kernel.name,
                 done.start_ns,
