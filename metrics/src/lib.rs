@@ -31,6 +31,7 @@ mod device;
 pub mod eval;
 pub mod expr;
 mod hardware;
+pub mod panels;
 mod plan;
 pub mod products;
 mod samples;

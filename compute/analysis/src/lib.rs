@@ -1,1 +1,55 @@
-//! Offline analysis of counters and traces.
+//! Turns recorded hardware counters into metrics, findings, a memory chart and a roofline.
+//!
+//! A [`Workload`] is the data. An [`Analysis`] chooses dispatches of it and answers with plain
+//! values, which views draw as they please: this crate knows none of them.
+//!
+//! ```no_run
+//! use rocprof_analysis::{Analysis, Filter, LoadOptions, Options, Workload};
+//!
+//! let path = "workloads/vcopy/MI200".as_ref();
+//! let workload = Workload::load(path, &LoadOptions::default(), &mut |_, _| {})?;
+//! let analysis = Analysis::new(&workload, &Filter::default(), Options::default())?;
+//! for finding in analysis.findings() {
+//!     println!("{}: {} {}", finding.kernel, finding.message, finding.advice);
+//! }
+//! # Ok::<(), rocprof_analysis::Error>(())
+//! ```
+
+mod analysis;
+mod compare;
+mod error;
+mod evaluator;
+mod explain;
+mod findings;
+mod input;
+mod kernels;
+mod machine;
+pub mod memory_chart;
+mod options;
+mod panels;
+mod quantity;
+mod report;
+pub mod roofline;
+mod table;
+mod threshold;
+mod workload;
+
+pub use rocprof_metrics::eval::{Reason, Value};
+pub use rocprof_metrics::panels::{Id, RuleKind};
+
+pub use analysis::{Analysis, Verdict};
+pub use compare::{KernelChanges, KernelPair, MetricPair, pair_kernels, pair_rows};
+pub use error::{Error, Result};
+pub use explain::{Explanation, Step};
+pub use findings::{Evidence, Facts, Finding, apply_rules};
+pub use input::LoadOptions;
+pub use kernels::{Filter, Kernel};
+pub use machine::Machine;
+pub use memory_chart::MemoryChart;
+pub use options::{Averaging, Normalization, Options, TimeUnit};
+pub use quantity::quantity;
+pub use report::{Focus, Report};
+pub use roofline::Roofline;
+pub use table::{Cell, Doubt, Row, Subject, Table};
+pub use threshold::{Threshold, regressions};
+pub use workload::{Dispatch, Workload};

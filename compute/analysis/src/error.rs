@@ -1,0 +1,41 @@
+use std::io;
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Table(#[from] rocprof_table_file::Error),
+    #[error(transparent)]
+    Frame(#[from] rocprof_frames::Error),
+    #[error(transparent)]
+    Definitions(#[from] rocprof_metrics::xml::ReadError),
+    /// The path may still hold a trace.
+    #[error(
+        "{}: no hardware counters found. Expected a workload folder with pmc_perf.csv, the \
+         output of rocprofv3 --pmc, or the CSV file of rocprof -i",
+        path.display()
+    )]
+    NoCounters { path: PathBuf },
+    #[error("{}: {cause}", path.display())]
+    Input { path: PathBuf, cause: String },
+    /// An option asks for what is not there.
+    #[error("{0}")]
+    Request(String),
+}
+
+impl Error {
+    pub(crate) fn input(path: impl Into<PathBuf>, cause: impl Into<String>) -> Self {
+        let (path, cause) = (path.into(), cause.into());
+        Self::Input { path, cause }
+    }
+
+    pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        let path = path.into();
+        move |cause| Self::Io { path, cause }
+    }
+}

@@ -1,0 +1,388 @@
+//! Each kernel's operations against the bytes it moved, under the ceilings of the GPU.
+
+use rocprof_metrics::eval::{Reason, Value};
+use rocprof_metrics::expr::{Expr, Operator};
+use rocprof_metrics::panels::{DataType, Id, Panels, Peak};
+
+use crate::evaluator::Evaluator;
+use crate::table::{Cell, Row, Subject, Table};
+use crate::{Error, Kernel, Result};
+
+/// What AMD's analyzer shows the ceilings of, unless told otherwise.
+const USUAL_TYPE: &str = "FP32";
+
+#[derive(Debug, Clone, Default)]
+pub struct Roofline {
+    /// Of each level of memory, farthest first, in GB/s.
+    pub bandwidths: Vec<Ceiling>,
+    /// The data types asked for, or else those that the kernels use, the most used first.
+    pub plots: Vec<Plot>,
+    /// The row of `roofline.csv` that measured ceilings come from.
+    pub benchmarked_device: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Ceiling {
+    pub name: String,
+    pub value: Value,
+    /// Otherwise it is nominal: clocks times units.
+    pub is_measured: bool,
+}
+
+/// The roofline of one data type.
+#[derive(Debug, Clone)]
+pub struct Plot {
+    pub data_type: String,
+    /// `FLOP`, `IOP`, or `instr` for vector instructions.
+    pub unit: String,
+    /// Of the vector ALUs and the matrix cores, in billions a second.
+    pub peaks: Vec<Ceiling>,
+    pub points: Vec<Point>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Point {
+    pub rank: usize,
+    pub kernel: String,
+    /// In billions a second.
+    pub performance: Value,
+    /// Operations for each byte, at each level of [`Roofline::bandwidths`].
+    pub intensities: Vec<Value>,
+    /// The position in [`Plot::peaks`] of the unit that did most of the operations.
+    pub pipe: usize,
+}
+
+impl Point {
+    pub fn short_name(&self) -> &str {
+        crate::kernels::short_name(&self.kernel)
+    }
+
+    /// Its place in a plot at one level, if it has one: logarithmic axes have no 0.
+    pub fn place(&self, level: usize) -> Option<(f64, f64)> {
+        let place = (
+            *self.intensities.get(level)?.as_ref().ok()?,
+            *self.performance.as_ref().ok()?,
+        );
+        (place.0 > 0.0 && place.1 > 0.0).then_some(place)
+    }
+}
+
+impl Plot {
+    pub fn title(&self) -> String {
+        match self.unit.as_str() {
+            "instr" => "Instruction roofline (vector instructions, not FLOPs)".to_owned(),
+            _ => format!("{} roofline", self.data_type),
+        }
+    }
+
+    pub fn has_points(&self) -> bool {
+        self.points
+            .iter()
+            .any(|point| (0..point.intensities.len()).any(|level| point.place(level).is_some()))
+    }
+}
+
+/// The kernels of a roofline, each with an evaluator over its dispatches.
+pub(crate) struct Builder<'a> {
+    panels: &'a Panels,
+    whole: &'a Evaluator<'a>,
+    kernels: Vec<(&'a Kernel, Evaluator<'a>)>,
+    asked: Vec<&'a DataType>,
+}
+
+/// The types that these names mean.
+pub(crate) fn data_types<'a>(panels: &'a Panels, names: &[String]) -> Result<Vec<&'a DataType>> {
+    let mut types: Vec<&DataType> = Vec::new();
+    for name in names {
+        let is_it = |it: &&DataType| {
+            [&it.name]
+                .into_iter()
+                .chain(&it.alias)
+                .any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let Some(found) = panels.data_types.iter().find(is_it) else {
+            let known: Vec<&str> = panels
+                .data_types
+                .iter()
+                .map(|it| it.name.as_str())
+                .collect();
+            let known = if known.is_empty() {
+                "none".to_owned()
+            } else {
+                known.join(", ")
+            };
+            return Err(Error::Request(format!(
+                "this GPU counts no operations of type {name:?}; it has {known}"
+            )));
+        };
+        if !types.iter().any(|other| other.name == found.name) {
+            types.push(found);
+        }
+    }
+    Ok(types)
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(
+        whole: &'a Evaluator<'a>,
+        kernels: Vec<(&'a Kernel, Evaluator<'a>)>,
+        asked: Vec<&'a DataType>,
+    ) -> Self {
+        let panels = &whole.workload.panels;
+        Self {
+            panels,
+            whole,
+            kernels,
+            asked,
+        }
+    }
+
+    pub fn roofline(&self) -> Roofline {
+        let levels = self.panels.levels.iter();
+        let types = if self.asked.is_empty() {
+            self.types_in_use()
+        } else {
+            self.asked.clone()
+        };
+        Roofline {
+            bandwidths: levels
+                .map(|level| self.ceiling(level.name.clone(), &level.peak))
+                .collect(),
+            plots: types
+                .into_iter()
+                .map(|data_type| self.plot(data_type))
+                .collect(),
+            benchmarked_device: self.whole.workload.machine.benchmarked_device(),
+        }
+    }
+
+    /// Floating-point types by their operations. Without any, the count of instructions says more
+    /// than the integer operations, which are mostly address arithmetic; matrix ones are not.
+    fn types_in_use(&self) -> Vec<&'a DataType> {
+        let is_real_work =
+            |it: &&DataType| it.unit == "FLOP" || it.pipes.iter().any(|pipe| pipe.name == "MFMA");
+        let counted = |it: &'a DataType| {
+            Some((
+                self.whole
+                    .of_sums((&operations(self.whole, &[it])).into())
+                    .ok()?,
+                it,
+            ))
+        };
+        let mut used: Vec<_> = self
+            .panels
+            .data_types
+            .iter()
+            .filter(is_real_work)
+            .filter_map(counted)
+            .collect();
+        used.retain(|(count, _)| *count > 0.0);
+        used.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let instructions = self
+            .panels
+            .data_types
+            .iter()
+            .filter(|it| it.unit == "instr");
+        used.into_iter()
+            .map(|(_, it)| it)
+            .chain(instructions)
+            .collect()
+    }
+
+    fn ceiling(&self, name: String, peak: &Peak) -> Ceiling {
+        let fact = |column: &String| {
+            self.whole
+                .workload
+                .machine
+                .fact(&format!("measured_{}", column.to_lowercase()))
+                .ok()
+        };
+        let measured = peak.measured.as_ref().and_then(fact);
+        Ceiling {
+            name,
+            value: measured.map_or_else(|| self.whole.of_sums((&peak.nominal).into()), Ok),
+            is_measured: measured.is_some(),
+        }
+    }
+
+    fn peaks(&self, data_type: &DataType) -> Vec<Ceiling> {
+        let pipes = data_type.pipes.iter();
+        pipes
+            .map(|pipe| self.ceiling(format!("{} {}", pipe.name, data_type.name), &pipe.peak))
+            .collect()
+    }
+
+    fn plot(&self, data_type: &DataType) -> Plot {
+        Plot {
+            data_type: data_type.name.clone(),
+            unit: data_type.unit.clone(),
+            peaks: self.peaks(data_type),
+            points: self.points(&[data_type]),
+        }
+    }
+
+    fn points(&self, types: &[&DataType]) -> Vec<Point> {
+        let point = |(kernel, evaluator): &(&Kernel, Evaluator<'_>)| {
+            let operations = operations(evaluator, types);
+            let per = |divisor: &Expr| {
+                evaluator.of_sums(
+                    (&Expr::binary(Operator::Divide, operations.clone(), divisor.clone())).into(),
+                )
+            };
+            let is_idle = evaluator.of_sums((&operations).into()) == Ok(0.0);
+            let pipes = types.iter().take(1).flat_map(|it| &it.pipes);
+            let counts =
+                pipes.map(|pipe| evaluator.of_sums((&pipe.operations).into()).unwrap_or(0.0));
+            Point {
+                rank: kernel.rank,
+                kernel: kernel.name.clone(),
+                performance: per(&Expr::Variable("duration".to_owned())),
+                intensities: self
+                    .panels
+                    .levels
+                    .iter()
+                    .map(|level| if is_idle { Ok(0.0) } else { per(&level.bytes) })
+                    .collect(),
+                pipe: counts
+                    .enumerate()
+                    .min_by(|a, b| b.1.total_cmp(&a.1))
+                    .map_or(0, |(pipe, _)| pipe),
+            }
+        };
+        self.kernels.iter().map(point).collect()
+    }
+
+    /// Panel 4: the points of all chosen types together, the ceilings, and the points type by type.
+    pub fn tables(&self) -> Vec<Table> {
+        let roofline = self.roofline();
+        let all = &self.panels.data_types;
+        let summed: Vec<&DataType> = match self.asked.first() {
+            Some(first) => self
+                .asked
+                .iter()
+                .copied()
+                .filter(|it| it.unit == first.unit)
+                .collect(),
+            None => all.iter().filter(|it| it.unit == all[0].unit).collect(),
+        };
+        let Some(unit) = summed.first().map(|it| it.unit.as_str()) else {
+            return Vec::new();
+        };
+        let (together, apart) = (Id::ROOFLINE.child(1), Id::ROOFLINE.child(3));
+        let sums = self.points(&summed);
+        let sums = sums
+            .iter()
+            .map(|point| point_row(together.child(point.rank), &point.kernel, point, unit));
+        let by_type = roofline
+            .plots
+            .iter()
+            .flat_map(|plot| plot.points.iter().map(move |point| (plot, point)));
+        let by_type = by_type
+            .filter(|(_, point)| point.performance != Ok(0.0))
+            .enumerate()
+            .map(|(number, (plot, point))| {
+                point_row(
+                    apart.child(number),
+                    &format!("{}: {}", plot.data_type, point.kernel),
+                    point,
+                    &plot.unit,
+                )
+            });
+
+        let intensities = self
+            .panels
+            .levels
+            .iter()
+            .rev()
+            .map(|level| format!("AI {}", level.name));
+        let columns: Vec<String> = intensities.chain(["Performance".to_owned()]).collect();
+        let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
+        vec![
+            Table::new(
+                together,
+                ["Roofline", "Roofline Points"],
+                Subject::Kernel,
+                &columns,
+                sums.collect(),
+            ),
+            self.ceilings(&roofline),
+            Table::new(
+                apart,
+                ["Roofline", "Roofline Points by Data Type"],
+                Subject::Kernel,
+                &columns,
+                by_type.collect(),
+            ),
+        ]
+    }
+
+    fn ceilings(&self, roofline: &Roofline) -> Table {
+        let usual = self
+            .panels
+            .data_types
+            .iter()
+            .filter(|it| it.name == USUAL_TYPE && self.asked.is_empty());
+        let mut peaks: Vec<(Vec<Ceiling>, String)> =
+            usual.map(|it| (self.peaks(it), it.unit.clone())).collect();
+        let others = roofline
+            .plots
+            .iter()
+            .filter(|plot| plot.data_type != USUAL_TYPE || !self.asked.is_empty());
+        peaks.extend(others.map(|plot| (plot.peaks.clone(), plot.unit.clone())));
+        let bandwidths = roofline
+            .bandwidths
+            .iter()
+            .map(|ceiling| (ceiling, "GB/s".to_owned()));
+        let peaks = peaks.iter().flat_map(|(peaks, unit)| {
+            peaks
+                .iter()
+                .map(move |ceiling| (ceiling, format!("G{unit}/s")))
+        });
+        let id = Id::ROOFLINE.child(2);
+        let rows = bandwidths
+            .chain(peaks)
+            .enumerate()
+            .map(|(number, (ceiling, unit))| {
+                let mut row = Row::plain(
+                    id.child(number),
+                    &ceiling.name,
+                    vec![Cell::new(ceiling.value.clone(), unit)],
+                );
+                if !ceiling.is_measured {
+                    row.title += " (nominal)";
+                }
+                row
+            });
+        Table::new(
+            id,
+            ["Roofline", "Roofline Ceilings"],
+            Subject::Metric,
+            &["Peak"],
+            rows.collect(),
+        )
+    }
+}
+
+/// The sum of the operations that were counted. Recordings lack the counters of types newer than
+/// they are, so a matrix counter may be missing; then the sum is of the others.
+fn operations(evaluator: &Evaluator<'_>, types: &[&DataType]) -> Expr {
+    let pipes = || types.iter().flat_map(|it| &it.pipes);
+    let is_missing =
+        |expr: &Expr| matches!(evaluator.of_sums(expr.into()), Err(Reason::NotCollected(_)));
+    let counted = pipes().filter(|pipe| pipe.name != "MFMA" || !is_missing(&pipe.operations));
+    let sum = counted
+        .map(|pipe| pipe.operations.clone())
+        .reduce(|a, b| Expr::binary(Operator::Add, a, b));
+    sum.or_else(|| pipes().next().map(|pipe| pipe.operations.clone()))
+        .unwrap_or(Expr::None)
+}
+
+fn point_row(id: Id, title: &str, point: &Point, unit: &str) -> Row {
+    let intensities = point
+        .intensities
+        .iter()
+        .rev()
+        .map(|value| Cell::new(value.clone(), format!("{unit}/byte")));
+    let performance = Cell::new(point.performance.clone(), format!("G{unit}/s"));
+    Row::plain(id, title, intensities.chain([performance]).collect())
+}

@@ -1,0 +1,294 @@
+//! The options of `analyze`. AMD's keep their names.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args, ValueEnum, value_parser};
+use rocprof_analysis::{Averaging, Filter, Normalization, Options, Threshold, TimeUnit};
+
+use crate::Misuse;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  rocprof-compute analyze workloads/app/MI300X_A1      the verdict, memory chart and roofline
+  rocprof-compute analyze out/ -k gemm -b 2 17         two panels for one kernel
+  rocprof-compute analyze before/ after/ --fail-on-regression 5
+  rocprof-compute analyze out/ --format json --per-kernel -o metrics.json";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Same as --path
+    #[arg(value_name = "PATH")]
+    bare_paths: Vec<PathBuf>,
+
+    /// A workload folder, the output of rocprofv3 --pmc, or a rocprof counter file. Given again, each
+    /// later run is compared with the first
+    #[arg(short = 'p', long = "path", value_name = "PATH", num_args = 1.., help_heading = "Input")]
+    paths: Vec<PathBuf>,
+    /// The GPU, for files that do not say: a target (gfx1030) or a product (MI300X)
+    #[arg(long, help_heading = "Input")]
+    pub arch: Option<String>,
+    /// Facts about the GPU to use instead of the recorded ones, such as max_sclk:2100,max_mclk:1300
+    #[arg(long, value_name = "FIELD:VALUE,...", value_delimiter = ',', value_parser = correction, help_heading = "Input")]
+    pub specs_correction: Vec<(String, String)>,
+
+    /// Kernels by rank in total time, name, part of a name, glob or regular expression. With
+    /// several paths, give it once for all or once for each
+    #[arg(short = 'k', long, value_name = "KERNEL", num_args = 1.., help_heading = "Selection")]
+    kernel: Vec<String>,
+    /// Dispatches by id: 7, 2:5, 2-5, 10: or '>3'
+    #[arg(short = 'd', long, value_name = "IDS", num_args = 1.., value_delimiter = ',', value_parser = range, help_heading = "Selection")]
+    dispatch: Vec<RangeInclusive<u64>>,
+    /// GPUs by the id in the recording
+    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = "Selection")]
+    gpu_id: Vec<u64>,
+    /// Panels, tables or metrics in full, by id (2, 17.2, 2.1.14) or metric name (l2_hit_rate)
+    #[arg(short = 'b', long, value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = "Selection")]
+    pub block: Vec<String>,
+    /// Every panel in full
+    #[arg(long, conflicts_with = "block", help_heading = "Selection")]
+    pub all: bool,
+
+    /// What counts are divided by
+    #[arg(
+        short = 'n',
+        long,
+        value_name = "UNIT",
+        default_value = "per_kernel",
+        help_heading = "Values"
+    )]
+    normal_unit: Per,
+    /// The unit of times. The short report chooses its own for ns
+    #[arg(
+        short = 't',
+        long,
+        value_name = "UNIT",
+        default_value = "ns",
+        help_heading = "Values"
+    )]
+    time_unit: Time,
+    /// How a ratio is taken over several dispatches
+    #[arg(
+        long,
+        value_name = "HOW",
+        default_value = "sum",
+        help_heading = "Values"
+    )]
+    aggregate: Aggregate,
+    /// Data types of the roofline: FP32 FP64 FP16 BF16 FP8 FP6 FP4 I8 I32 I64, or INSTR for vector
+    /// instructions [default: those in use]
+    #[arg(short = 'R', long, value_name = "TYPE", num_args = 1.., value_delimiter = ',', help_heading = "Values")]
+    roofline_data_type: Vec<String>,
+
+    /// Write to a file, whose extension gives the format unless --format does
+    #[arg(short = 'o', long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// The data formats hold all panels, unless -b narrows them, at full precision
+    #[arg(long, help_heading = "Output")]
+    pub format: Option<Format>,
+    /// Add the panels of each kernel
+    #[arg(long, help_heading = "Output")]
+    pub per_kernel: bool,
+    /// Add the panels of each dispatch
+    #[arg(long, help_heading = "Output")]
+    pub per_dispatch: bool,
+    /// Draw the roofline to FILE.svg or FILE.png, and the memory chart to FILE-memory beside it.
+    /// With -b 3 or -b 4, only that one, to FILE
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub plot: Option<PathBuf>,
+    /// Write each table to a CSV file in this folder
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub save_dfs: Option<PathBuf>,
+    /// Digits after the point in printed tables
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(..=17), help_heading = "Output")]
+    pub decimal: u8,
+    /// Kernels and dispatches to list
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..), help_heading = "Output")]
+    pub max_stat_num: u32,
+    /// Columns of printed tables, counted from the name at 0
+    #[arg(long, value_name = "N", num_args = 1.., value_delimiter = ',', help_heading = "Output")]
+    pub cols: Vec<usize>,
+    /// Add what each metric means to printed tables
+    #[arg(long, value_name = "COLUMN", value_parser = ["Description"], ignore_case = true, help_heading = "Output")]
+    pub include_cols: Option<String>,
+    /// How much of kernel names to show, from 1 (the bare name) to 5 (all)
+    #[arg(long, value_name = "1-5", value_parser = value_parser!(u8).range(1..=5), help_heading = "Output")]
+    pub kernel_verbose: Option<u8>,
+    /// Draw with ASCII characters only
+    #[arg(long, help_heading = "Output")]
+    pub ascii: bool,
+
+    /// Show a metric's formula with its inputs, or what to record for it to have a value
+    #[arg(long, value_name = "ID", num_args = 1.., conflicts_with_all = NOT_FOR_QUESTIONS, conflicts_with_all = ["block", "all", "list_stats"], help_heading = "Instead of the report")]
+    pub explain: Vec<String>,
+    /// List all kernels and dispatches
+    #[arg(long, conflicts_with_all = ["block", "all", "per_kernel", "per_dispatch"], help_heading = "Instead of the report")]
+    pub list_stats: bool,
+    /// List the metrics of a target or product; needs no recording
+    #[arg(long, value_name = "ARCH", num_args = 0..=1, conflicts_with_all = NOT_FOR_QUESTIONS, conflicts_with_all = ["explain", "list_stats", "plot", "save_dfs", "fail_if", "fail_on_regression"], help_heading = "Instead of the report")]
+    pub list_metrics: Option<Option<String>>,
+
+    /// Exit with 1 if a condition such as '2.1.20 < 50' or 'l2_hit_rate:Min < 50' holds, or has no value
+    #[arg(long, value_name = "CONDITION", help_heading = "For CI")]
+    pub fail_if: Vec<Threshold>,
+    /// Exit with 1 if a kernel's mean time is over PCT percent above that in the first path
+    #[arg(long, value_name = "PCT", value_parser = percentage, help_heading = "For CI")]
+    pub fail_on_regression: Option<f64>,
+}
+
+const NOT_FOR_QUESTIONS: [&str; 3] = ["format", "per_kernel", "per_dispatch"];
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Per {
+    #[value(name = "per_kernel")]
+    Kernel,
+    #[value(name = "per_wave")]
+    Wave,
+    #[value(name = "per_cycle")]
+    Cycle,
+    #[value(name = "per_second")]
+    Second,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Time {
+    S,
+    Ms,
+    Us,
+    Ns,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Aggregate {
+    /// Sum over sum
+    Sum,
+    /// The mean of each dispatch's ratio, as in ROCm before 7.14
+    Mean,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[value(alias = "txt")]
+    Text,
+    Tsv,
+    Csv,
+    Json,
+    Parquet,
+}
+
+impl Arguments {
+    /// In the order given, with or without `-p`.
+    pub fn paths(&self, matches: &ArgMatches) -> Vec<PathBuf> {
+        let placed = |name| matches.indices_of(name).into_iter().flatten();
+        let mut paths: Vec<_> = placed("bare_paths")
+            .zip(&self.bare_paths)
+            .chain(placed("paths").zip(&self.paths))
+            .collect();
+        paths.sort();
+        paths.into_iter().map(|(_, path)| path.clone()).collect()
+    }
+
+    /// The filter of the `run`th of `runs` paths.
+    pub fn filter(matches: &ArgMatches, run: usize, runs: usize) -> Result<Filter, Misuse> {
+        Ok(Filter {
+            gpus: share(matches, "gpu_id", run, runs)?,
+            dispatches: share(matches, "dispatch", run, runs)?,
+            kernels: share(matches, "kernel", run, runs)?,
+        })
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            averaging: match self.aggregate {
+                Aggregate::Sum => Averaging::Sums,
+                Aggregate::Mean => Averaging::Mean,
+            },
+            normalization: match self.normal_unit {
+                Per::Kernel => Normalization::Kernel,
+                Per::Wave => Normalization::Wave,
+                Per::Cycle => Normalization::Cycle,
+                Per::Second => Normalization::Second,
+            },
+            time_unit: match self.time_unit {
+                Time::S => TimeUnit::Seconds,
+                Time::Ms => TimeUnit::Milliseconds,
+                Time::Us => TimeUnit::Microseconds,
+                Time::Ns => TimeUnit::Nanoseconds,
+            },
+            data_types: self.roofline_data_type.clone(),
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        let is_question = !self.explain.is_empty() || self.list_metrics.is_some();
+        let extension = self
+            .output
+            .as_ref()
+            .and_then(|path| path.extension()?.to_str())
+            .filter(|_| !is_question);
+        self.format
+            .or_else(|| Format::from_str(extension?, true).ok())
+            .unwrap_or(Format::Text)
+    }
+}
+
+/// An option given once is for all paths; given once for each, it is for each in turn.
+fn share<T: Clone + Send + Sync + 'static>(
+    matches: &ArgMatches,
+    name: &str,
+    run: usize,
+    runs: usize,
+) -> Result<Vec<T>, Misuse> {
+    let occurrences = matches.get_occurrences::<T>(name).into_iter().flatten();
+    let mut lists: Vec<Vec<T>> = occurrences
+        .map(|values| values.cloned().collect())
+        .collect();
+    match lists.len() {
+        count if count <= 1 || runs == 1 => Ok(lists.concat()),
+        count if count == runs => Ok(lists.swap_remove(run)),
+        count => Err(Misuse(format!(
+            "--{} is given {count} times for {runs} paths; give it once for all, or once for each",
+            name.replace('_', "-")
+        ))),
+    }
+}
+
+fn correction(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once([':', '='])
+        .ok_or("expected FIELD:VALUE, such as max_sclk:2100")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number
+        .filter(|it: &f64| (0.0..f64::INFINITY).contains(it))
+        .ok_or("expected a percentage from 0")
+}
+
+fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    let text = text.replace(' ', "");
+    let number = |digits: &str| digits.parse::<u64>().ok();
+    let bound = |digits: &str, open| {
+        if digits.is_empty() {
+            Some(open)
+        } else {
+            number(digits)
+        }
+    };
+    let parse = || match text.split_at(text.find(|c| !"<>=".contains(c))?) {
+        (">", rest) => Some(number(rest)?.checked_add(1)?..=u64::MAX),
+        (">=", rest) => Some(number(rest)?..=u64::MAX),
+        ("<", rest) => Some(0..=number(rest)?.checked_sub(1)?),
+        ("<=", rest) => Some(0..=number(rest)?),
+        ("", rest) => match rest.split_once([':', '-']) {
+            Some((first, last)) => Some(bound(first, 0)?..=bound(last, u64::MAX)?),
+            None => Some(number(rest)?..=number(rest)?),
+        },
+        _ => None,
+    };
+    parse()
+        .filter(|ids| !ids.is_empty())
+        .ok_or("expected an id or a range, such as 7, 2:5, 10: or '>3'")
+}

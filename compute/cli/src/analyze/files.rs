@@ -1,0 +1,156 @@
+//! Writes files, never over an input.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use rocprof_analysis::{Analysis, Id};
+use rocprof_views::export::write_table;
+use rocprof_views::plot::{Format, Picture};
+
+use crate::terminal::complain;
+
+/// A file, or else stdout.
+pub struct Destination<'a>(Option<&'a Path>);
+
+impl<'a> Destination<'a> {
+    pub fn new(path: Option<&'a Path>, runs: &[Analysis<'_>]) -> Result<Self> {
+        let path = path.filter(|path| *path != Path::new("-"));
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let mut inputs = runs.iter().flat_map(|run| run.workload().files());
+        if let Some(target) = path.and_then(identity)
+            && let Some(input) = inputs.find(|input| identity(input) == Some(target))
+        {
+            bail!(
+                "{} is an input; it will not be written over",
+                input.display()
+            );
+        }
+        Ok(Self(path))
+    }
+
+    pub fn write(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+        let through = |out: &mut (dyn Write + Send)| {
+            let mut out = BufWriter::with_capacity(1 << 16, out);
+            fill(&mut out)?;
+            Ok(out.flush()?)
+        };
+        let Some(path) = self.0 else {
+            return through(&mut io::stdout());
+        };
+        let cannot = || format!("cannot write {}", path.display());
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder).with_context(cannot)?;
+        }
+        through(&mut File::create(path).with_context(cannot)?).with_context(cannot)
+    }
+}
+
+/// With several runs, each has a folder named by its letter.
+pub fn save_tables(folder: &Path, runs: &[Analysis<'_>], ids: &[Id]) -> Result<()> {
+    for (letter, run) in ('A'..).zip(runs) {
+        let folder = if runs.len() > 1 {
+            folder.join(letter.to_string())
+        } else {
+            folder.to_owned()
+        };
+        for table in run.tables(ids) {
+            let title = table
+                .title
+                .replace(|c: char| !c.is_alphanumeric() && !"-()".contains(c), "_");
+            let path = folder.join(format!("{}_{title}.csv", table.id));
+            Destination::new(Some(&path), runs)?.write(|out| Ok(write_table(out, &table)?))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn picture_format(path: &Path) -> Option<Format> {
+    match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        "svg" => Some(Format::Svg),
+        "png" => Some(Format::Png),
+        _ => None,
+    }
+}
+
+/// The roofline goes to `path` and the memory chart beside it, unless `ids` ask for only one.
+/// Runs after the first add their letter.
+pub fn save_plots(
+    path: &Path,
+    runs: &[Analysis<'_>],
+    ids: &[Id],
+    most_kernels: usize,
+) -> Result<()> {
+    let format = picture_format(path).unwrap_or(Format::Svg);
+    let (asks_chart, asks_roofline) = (Id::MEMORY_CHART.is_among(ids), Id::ROOFLINE.is_among(ids));
+    let (wants_chart, wants_roofline) =
+        (asks_chart || !asks_roofline, asks_roofline || !asks_chart);
+    let mut missing = Vec::new();
+    for (letter, run) in ('A'..).zip(runs) {
+        let path = if letter == 'A' {
+            path.to_owned()
+        } else {
+            suffixed(path, &letter.to_string())
+        };
+        let mut pictures = Vec::new();
+        if wants_roofline {
+            let were_asked = !run.options().data_types.is_empty();
+            let picture = Picture::roofline(
+                &run.roofline(most_kernels),
+                were_asked,
+                run.workload().machine(),
+            );
+            pictures.push((path.clone(), picture));
+        }
+        if wants_chart {
+            pictures.push((
+                if wants_roofline {
+                    suffixed(&path, "memory")
+                } else {
+                    path
+                },
+                memory_chart(run),
+            ));
+        }
+        for (path, picture) in pictures {
+            match picture {
+                Ok(picture) => {
+                    Destination::new(Some(&path), runs)?
+                        .write(|out| Ok(out.write_all(&picture.encode(format)?)?))?;
+                    complain("note", &format!("wrote {}", path.display()));
+                }
+                Err(cause) => {
+                    missing.push(format!("nothing to draw in {}: {cause}", path.display()))
+                }
+            }
+        }
+    }
+    if !missing.is_empty() {
+        bail!(missing.join("; "));
+    }
+    Ok(())
+}
+
+/// Of the kernel with the most time, as in the report.
+fn memory_chart(run: &Analysis<'_>) -> Result<Picture, String> {
+    let kernel = run.kernels().next().ok_or("no kernel was chosen")?;
+    let subject = format!(
+        "{} (counts {})",
+        rocprof_text::elide(kernel.short_name(), 32),
+        run.options().normalization.label()
+    );
+    Picture::memory_chart(
+        &run.of_kernel(kernel).memory_chart(),
+        &subject,
+        run.workload().machine(),
+    )
+}
+
+fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{suffix}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
+}

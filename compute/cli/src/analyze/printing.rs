@@ -1,0 +1,155 @@
+//! Chooses what to print.
+
+use std::io::Write;
+
+use anyhow::Result;
+use rocprof_analysis::{Analysis, Id, KernelChanges, Table, pair_kernels, pair_rows};
+use rocprof_views::export::Request;
+use rocprof_views::text::Page;
+
+use super::Arguments;
+
+/// Kernels whose changes a comparison goes into.
+const KERNELS_IN_DETAIL: usize = 3;
+
+struct Printer<'a> {
+    page: &'a mut Page,
+    request: &'a Request,
+    most_kernels: usize,
+}
+
+pub fn print(
+    page: &mut Page,
+    out: &mut dyn Write,
+    arguments: &Arguments,
+    runs: &[Analysis<'_>],
+    request: &Request,
+) -> Result<()> {
+    let most_kernels = if arguments.list_stats {
+        usize::MAX
+    } else {
+        arguments.max_stat_num as usize
+    };
+    let wants_panels =
+        arguments.all || !request.ids.is_empty() || request.per_kernel || request.per_dispatch;
+    let mut printer = Printer {
+        page,
+        request,
+        most_kernels,
+    };
+    match runs {
+        _ if !arguments.explain.is_empty() => printer.explanations(runs, &arguments.explain)?,
+        [run] if !wants_panels => printer.page.report(&run.report(most_kernels)),
+        [baseline, others @ ..] if !others.is_empty() && !arguments.list_stats => {
+            ('A'..)
+                .zip(runs)
+                .for_each(|(letter, run)| printer.page.title(&run.report(0), Some(letter)));
+            for (letter, run) in ('B'..).zip(others) {
+                printer.comparison(baseline, run, letter, wants_panels);
+            }
+            for (letter, run) in ('A'..).zip(runs).filter(|_| wants_panels) {
+                printer.pictures(run, &format!("of run {letter}"));
+            }
+        }
+        _ => runs.iter().try_for_each(|run| printer.panels(run, out))?,
+    }
+    Ok(page.flush(out)?)
+}
+
+impl Printer<'_> {
+    fn explanations(&mut self, runs: &[Analysis<'_>], questions: &[String]) -> Result<()> {
+        for run in runs {
+            if runs.len() > 1 {
+                self.page.title(&run.report(0), None);
+            }
+            for question in questions {
+                run.explain(question)?
+                    .iter()
+                    .for_each(|explanation| self.page.explanation(explanation));
+            }
+        }
+        Ok(())
+    }
+
+    fn panels(&mut self, run: &Analysis<'_>, out: &mut dyn Write) -> std::io::Result<()> {
+        let ids = &self.request.ids;
+        let report = run.report(if ids.is_empty() { self.most_kernels } else { 0 });
+        self.page.title(&report, None);
+        self.page.findings(&report.verdicts);
+        if Id::SYSTEM.is_among(ids) {
+            self.page.system(run.workload().machine());
+        }
+        self.request
+            .for_each_part(run, &mut |extent, part, tables| {
+                match (&extent.kernel, extent.dispatch) {
+                    (Some(kernel), Some(id)) => {
+                        self.page.part_title(&format!("Dispatch {id}"), kernel)
+                    }
+                    (Some(kernel), None) => self.page.part_title("Kernel", kernel),
+                    (None, _) => {}
+                }
+                let (early, late) =
+                    tables.split_at(tables.partition_point(|table| table.id < Id::panel(5)));
+                early
+                    .iter()
+                    .for_each(|table| self.page.table(table, self.most_kernels));
+                self.pictures(part, "");
+                late.iter()
+                    .for_each(|table| self.page.table(table, self.most_kernels));
+                self.page.flush(out)
+            })
+    }
+
+    fn pictures(&mut self, run: &Analysis<'_>, whose: &str) {
+        let ids = &self.request.ids;
+        let is_wanted = |panel| {
+            ids.is_empty() || ids.contains(&Id::panel(panel)) || ids.contains(&Id::table(panel, 1))
+        };
+        if is_wanted(3) {
+            let remark = format!("{whose} counts {}", run.options().normalization.label());
+            self.page
+                .memory_chart(&run.memory_chart(), remark.trim_start());
+        }
+        if is_wanted(4) {
+            if !whose.is_empty() {
+                self.page.heading("Roofline", whose);
+            }
+            let were_asked = !run.options().data_types.is_empty();
+            self.page
+                .roofline(&run.roofline(self.most_kernels), were_asked, usize::MAX);
+        }
+    }
+
+    fn comparison(
+        &mut self,
+        baseline: &Analysis<'_>,
+        run: &Analysis<'_>,
+        letter: char,
+        wants_panels: bool,
+    ) {
+        let pairs = pair_kernels(baseline.kernels(), run.kernels());
+        self.page
+            .kernel_pairs(&pairs, letter, run.options().time_unit, self.most_kernels);
+        if wants_panels {
+            let before: Vec<Table> = baseline.metric_tables(&self.request.ids);
+            // A metric has another row on another target, so whole tables are searched.
+            let after = run.metric_tables(&before.iter().map(|table| table.id).collect::<Vec<_>>());
+            for table in &before {
+                self.page.metric_pairs(
+                    &format!("{} {}", table.id, table.title),
+                    &pair_rows(table, &after),
+                    letter,
+                );
+            }
+            return;
+        }
+        let in_both = pairs
+            .iter()
+            .filter_map(|pair| Some((pair, pair.before.as_ref()?, pair.after.as_ref()?)));
+        for (pair, before, after) in in_both.take(KERNELS_IN_DETAIL) {
+            let changes =
+                KernelChanges::between(&baseline.of_kernel(before), &run.of_kernel(after));
+            self.page.kernel_changes(pair, &changes, letter);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `rocprof-compute`: hardware counters in, a verdict out.
+
+mod analyze;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+/// Finds what limits the kernels of a program on an AMD GPU.
+#[derive(Parser)]
+#[command(name = "rocprof-compute", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report on recorded hardware counters: what limits each kernel, and what to try
+    #[command(after_help = analyze::EXAMPLES)]
+    Analyze(analyze::Arguments),
+}
+
+/// A mistake in the command line that parsing alone does not show.
+#[derive(Debug)]
+struct Misuse(String);
+
+impl std::fmt::Display for Misuse {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Misuse {}
+
+fn main() -> ExitCode {
+    let matches = Cli::command()
+        .try_get_matches()
+        .unwrap_or_else(|error| refuse(&error));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
+    let own_matches = matches.subcommand().map_or(&matches, |(_, own)| own);
+    let outcome = match cli.command {
+        Command::Analyze(arguments) => analyze::run(&arguments, own_matches),
+    };
+    outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::complain("error", &format!("{error:#}"));
+        ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+    })
+}
+
+fn refuse(error: &clap::Error) -> ! {
+    if error.use_stderr() && error.to_string().starts_with("error:") {
+        eprint!("{}: ", terminal::COMMAND);
+    }
+    error.exit()
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

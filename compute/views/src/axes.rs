@@ -1,0 +1,178 @@
+//! The geometry of a roofline, which the terminal and the plots share.
+
+use std::ops::RangeInclusive;
+
+use rocprof_analysis::quantity;
+use rocprof_analysis::roofline::{Ceiling, Plot, Roofline};
+
+/// No real roofline spans more, and a wild value should not flatten the rest.
+const MOST_DECADES: i32 = 9;
+
+/// A logarithmic axis from one power of ten to another.
+#[derive(Debug, Clone, Copy)]
+pub struct Axis {
+    low: i32,
+    high: i32,
+}
+
+impl Axis {
+    fn around(values: impl Iterator<Item = f64>) -> Option<Self> {
+        let exponents = values
+            .map(f64::log10)
+            .filter(|exponent| exponent.is_finite());
+        let (low, high) = exponents.fold(None, |range, it| {
+            Some(range.map_or((it, it), |(a, b): (f64, f64)| (a.min(it), b.max(it))))
+        })?;
+        let high = (high + 0.15).ceil() as i32;
+        let low = ((low - 0.15).floor() as i32).clamp(high - MOST_DECADES, high - 2);
+        Some(Self { low, high })
+    }
+
+    pub fn decades(self) -> RangeInclusive<i32> {
+        self.low..=self.high
+    }
+
+    pub fn least(self) -> f64 {
+        10_f64.powi(self.low)
+    }
+
+    pub fn greatest(self) -> f64 {
+        10_f64.powi(self.high)
+    }
+
+    /// From 0 at the low end to 1 at the high one.
+    pub fn fraction(self, value: f64) -> f64 {
+        ((value.log10() - f64::from(self.low)) / f64::from(self.high - self.low)).clamp(0.0, 1.0)
+    }
+}
+
+/// A power of ten as a tick shows it: `0.01`, `100`, `10k`.
+pub fn tick_label(exponent: i32) -> String {
+    match exponent {
+        -3..=-1 => format!("{:.*}", -exponent as usize, 10_f64.powi(exponent)),
+        0..=8 => format!(
+            "{}{}",
+            10_u32.pow(exponent as u32 % 3),
+            ["", "k", "M"][exponent as usize / 3]
+        ),
+        _ => format!("1e{exponent}"),
+    }
+}
+
+/// A straight piece of roof, from left to right, in intensity and performance.
+pub struct Roof<'a> {
+    pub ceiling: &'a Ceiling,
+    /// For a sloping roof, its level of memory.
+    pub level: Option<usize>,
+    pub ends: [(f64, f64); 2],
+}
+
+pub struct Geometry<'a> {
+    pub x: Axis,
+    pub y: Axis,
+    pub roofs: Vec<Roof<'a>>,
+}
+
+impl<'a> Geometry<'a> {
+    /// `None` if there is no point to draw.
+    pub fn new(roofline: &'a Roofline, plot: &'a Plot) -> Option<Self> {
+        let known = |ceilings: &'a [Ceiling]| -> Vec<(usize, &'a Ceiling, f64)> {
+            ceilings
+                .iter()
+                .enumerate()
+                .filter_map(|(at, it)| Some((at, it, it.value.clone().ok()?)))
+                .collect()
+        };
+        let (bandwidths, peaks) = (known(&roofline.bandwidths), known(&plot.peaks));
+        let levels = 0..roofline.bandwidths.len();
+        let places: Vec<(f64, f64)> = plot
+            .points
+            .iter()
+            .flat_map(|point| levels.clone().filter_map(|level| point.place(level)))
+            .collect();
+        places.first()?;
+        let ridges = bandwidths
+            .iter()
+            .flat_map(|bandwidth| peaks.iter().map(|peak| peak.2 / bandwidth.2));
+        let x = Axis::around(places.iter().map(|place| place.0).chain(ridges))?;
+        let y = Axis::around(
+            places
+                .iter()
+                .map(|place| place.1)
+                .chain(peaks.iter().map(|peak| peak.2)),
+        )?;
+
+        let top = peaks
+            .iter()
+            .map(|peak| peak.2)
+            .reduce(f64::max)
+            .unwrap_or(y.greatest());
+        let widest = bandwidths
+            .iter()
+            .map(|bandwidth| bandwidth.2)
+            .reduce(f64::max);
+        let slopes = bandwidths.iter().map(|&(level, ceiling, bandwidth)| {
+            let ends = [
+                x.least().max(y.least() / bandwidth),
+                x.greatest().min(top / bandwidth),
+            ];
+            Roof {
+                ceiling,
+                level: Some(level),
+                ends: ends.map(|intensity| (intensity, intensity * bandwidth)),
+            }
+        });
+        let flats = peaks.iter().map(|&(_, ceiling, peak)| {
+            let start = widest
+                .map_or(0.0, |bandwidth| peak / bandwidth)
+                .max(x.least());
+            Roof {
+                ceiling,
+                level: None,
+                ends: [(start, peak), (x.greatest(), peak)],
+            }
+        });
+        let roofs = slopes
+            .chain(flats)
+            .filter(|roof| roof.ends[0].0 < roof.ends[1].0)
+            .collect();
+        Some(Self { x, y, roofs })
+    }
+}
+
+/// Such as `HBM 1.39 TB/s`, `L2 6.96 TB/s (nominal)` or `L2 unknown`.
+pub fn ceiling_label(ceiling: &Ceiling, unit: &str) -> String {
+    let name = ceiling.name.trim_end_matches(" INSTR");
+    match (&ceiling.value, ceiling.is_measured) {
+        (Ok(value), true) => format!("{name} {}", quantity(*value, unit)),
+        (Ok(value), false) => format!("{name} {} (nominal)", quantity(*value, unit)),
+        (Err(_), _) => format!("{name} peak unknown"),
+    }
+}
+
+/// The plots worth drawing: all that were asked for, or else those of the types in use.
+/// Instructions are the last resort.
+pub fn drawn(roofline: &Roofline, were_asked: bool) -> Vec<&Plot> {
+    let mut plots: Vec<&Plot> = roofline
+        .plots
+        .iter()
+        .filter(|plot| were_asked || plot.has_points())
+        .collect();
+    if !were_asked && plots.len() > 1 {
+        plots.retain(|plot| plot.unit != "instr");
+    }
+    plots
+}
+
+/// Why a plot has no point.
+pub fn why_empty(plot: &Plot) -> String {
+    let reasons = plot
+        .points
+        .iter()
+        .flat_map(|point| [&point.performance].into_iter().chain(&point.intensities));
+    let is_idle = plot.points.iter().all(|point| point.performance == Ok(0.0));
+    match reasons.filter_map(|value| value.as_ref().err()).next() {
+        Some(reason) if !is_idle => reason.to_string(),
+        _ => format!("no kernel does {} operations", plot.data_type),
+    }
+}

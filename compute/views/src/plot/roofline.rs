@@ -1,0 +1,282 @@
+//! The roofline as a picture: a level of memory has one colour and one marker, for its roof and its points.
+
+use plotters::style::WHITE;
+use rocprof_analysis::roofline::{Ceiling, Plot, Point, Roofline};
+
+use super::pen::{Drawing, GREY, INK, PAPER, Place, RULE, SERIES, Type};
+use crate::axes::{Geometry, ceiling_label, drawn, tick_label, why_empty};
+
+const WIDTH: f64 = 1040.0;
+const PLOT_HEIGHT: f64 = 620.0;
+/// The edges of the axes within one plot.
+const LEFT: f64 = 88.0;
+const RIGHT: f64 = 740.0;
+const TOP: f64 = 78.0;
+const BOTTOM: f64 = 548.0;
+const LEGEND: f64 = RIGHT + 26.0;
+
+pub fn draw(roofline: &Roofline, were_asked: bool, gpu: &str) -> Result<Drawing, String> {
+    let mut drawing = Drawing::new(WIDTH);
+    for plot in drawn(roofline, were_asked) {
+        let Some(geometry) = Geometry::new(roofline, plot) else {
+            continue;
+        };
+        let mut painter = Painter {
+            offset: drawing.height,
+            drawing: &mut drawing,
+            geometry,
+            plot,
+            taken: Vec::new(),
+        };
+        painter.frame(gpu);
+        painter.roofs();
+        painter.points();
+        painter.legend(roofline);
+        drawing.height += PLOT_HEIGHT;
+    }
+    match roofline.plots.last() {
+        _ if drawing.height > 0.0 => Ok(drawing),
+        Some(plot) => Err(why_empty(plot)),
+        None => Err("there is no roofline for this GPU".to_owned()),
+    }
+}
+
+struct Painter<'a> {
+    drawing: &'a mut Drawing,
+    /// Of this plot from the top of the drawing.
+    offset: f64,
+    geometry: Geometry<'a>,
+    plot: &'a Plot,
+    /// The middle and the width of each marker and label, for later labels to avoid.
+    taken: Vec<(Place, f64)>,
+}
+
+impl Painter<'_> {
+    fn at(&self, (x, y): (f64, f64)) -> Place {
+        let Geometry {
+            x: across, y: up, ..
+        } = self.geometry;
+        (
+            LEFT + across.fraction(x) * (RIGHT - LEFT),
+            self.offset + BOTTOM - up.fraction(y) * (BOTTOM - TOP),
+        )
+    }
+
+    fn frame(&mut self, gpu: &str) {
+        let (top, bottom) = (self.offset + TOP, self.offset + BOTTOM);
+        self.drawing.text(
+            &self.plot.title(),
+            (LEFT, top - 48.0),
+            Type::new(23.0, INK).bold(),
+        );
+        self.drawing
+            .text(gpu, (LEFT, top - 21.0), Type::new(17.0, GREY));
+        let tick = Type::new(16.0, INK);
+        // The lines of whole decades come last, to lie on top of the others.
+        for multiple in (1..10).rev() {
+            let colour = if multiple == 1 { RULE } else { PAPER };
+            let values = |axis: crate::axes::Axis| {
+                let all = axis
+                    .decades()
+                    .map(move |decade| (decade, f64::from(multiple) * 10_f64.powi(decade)));
+                all.filter(move |(_, value)| *value <= axis.greatest())
+            };
+            for (decade, value) in values(self.geometry.x) {
+                let x = self.at((value, 1.0)).0;
+                self.drawing.line((x, top), (x, bottom), colour, 1.0);
+                if multiple == 1 {
+                    self.drawing
+                        .text(&tick_label(decade), (x, bottom + 17.0), tick.centred());
+                }
+            }
+            for (decade, value) in values(self.geometry.y) {
+                let y = self.at((1.0, value)).1;
+                self.drawing.line((LEFT, y), (RIGHT, y), colour, 1.0);
+                if multiple == 1 {
+                    self.drawing
+                        .text(&tick_label(decade), (LEFT - 9.0, y), tick.right());
+                }
+            }
+        }
+        self.drawing
+            .outline((LEFT, top), (RIGHT, bottom), GREY, 1.0);
+        let (unit, caption) = (&self.plot.unit, Type::new(18.0, INK).centred());
+        let kind = if unit == "instr" {
+            "Instruction"
+        } else {
+            "Arithmetic"
+        };
+        self.drawing.text(
+            &format!("{kind} intensity ({unit}/byte)"),
+            (LEFT.midpoint(RIGHT), bottom + 46.0),
+            caption,
+        );
+        self.drawing.text(
+            &format!("Performance (G{unit}/s)"),
+            (22.0, top.midpoint(bottom)),
+            caption.upright(),
+        );
+    }
+
+    fn roofs(&mut self) {
+        let unit = format!("G{}/s", self.plot.unit);
+        let mut flats: Vec<(f64, String)> = Vec::new();
+        for at in 0..self.geometry.roofs.len() {
+            let roof = &self.geometry.roofs[at];
+            let (ceiling, level, [from, to]) =
+                (roof.ceiling, roof.level, roof.ends.map(|end| self.at(end)));
+            self.roof(ceiling, level, from, to);
+            if level.is_none() {
+                flats.push((to.1, ceiling_label(ceiling, &unit)));
+            }
+        }
+        flats.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (style, mut above) = (Type::new(15.0, INK).right(), f64::NEG_INFINITY);
+        for (y, label) in flats {
+            // Over its line, or under it where another line is too close above.
+            let middle = if y - above < 26.0 { y + 13.0 } else { y - 12.0 };
+            self.drawing.text(&label, (RIGHT - 8.0, middle), style);
+            self.taken.push((
+                (RIGHT - 8.0 - style.width(&label) / 2.0, middle),
+                style.width(&label),
+            ));
+            above = y;
+        }
+    }
+
+    fn roof(&mut self, ceiling: &Ceiling, level: Option<usize>, from: Place, to: Place) {
+        let colour = level.map_or(INK, |level| SERIES[level % 4]);
+        match ceiling.is_measured {
+            true => self.drawing.line(from, to, colour, 2.0),
+            false => self.drawing.dashed(from, to, colour, 2.0),
+        }
+    }
+
+    fn places(&self, point: &Point) -> Vec<(usize, Place)> {
+        (0..point.intensities.len())
+            .filter_map(|level| Some((level, self.at(point.place(level)?))))
+            .collect()
+    }
+
+    fn points(&mut self) {
+        let mut spans = Vec::new();
+        for point in self.plot.points.iter().rev() {
+            let places = self.places(point);
+            let Some(&(_, (first, y))) = places.first() else {
+                continue;
+            };
+            let (left, right) = places
+                .iter()
+                .fold((first, first), |(left, right), (_, (x, _))| {
+                    (left.min(*x), right.max(*x))
+                });
+            self.drawing.line((left, y), (right, y), GREY, 1.0);
+            for &(level, place) in places.iter().rev() {
+                self.marker(level, place);
+                self.taken.push((place, 12.0));
+            }
+            spans.push((point.rank, left, right, y));
+        }
+        let style = Type::new(15.0, INK).bold().centred();
+        for (rank, left, right, y) in spans.into_iter().rev() {
+            let label = format!("#{rank}");
+            let width = style.width(&label);
+            let reach = 11.0 + width / 2.0;
+            let is_free = |&(x, y): &Place| {
+                let is_clear = |&((other_x, other_y), other): &(Place, f64)| {
+                    (x - other_x).abs() > (width + other) / 2.0 || (y - other_y).abs() > 12.0
+                };
+                (LEFT + width / 2.0..RIGHT - width / 2.0).contains(&x)
+                    && self.taken.iter().all(is_clear)
+            };
+            let choices = [
+                (right + reach, y),
+                (left - reach, y),
+                (right, y - 15.0),
+                (right, y + 15.0),
+                (left, y - 15.0),
+                (left, y + 15.0),
+            ];
+            let place = choices
+                .into_iter()
+                .find(is_free)
+                .unwrap_or((right + reach + width, y));
+            self.drawing.text(&label, place, style);
+            self.taken.push((place, width));
+        }
+    }
+
+    fn marker(&mut self, level: usize, (x, y): Place) {
+        for (size, colour) in [(7.5, WHITE), (6.0, SERIES[level % 4])] {
+            let (wide, narrow) = (size * 1.2, size * 0.85);
+            match level % 4 {
+                0 => self.drawing.disc((x, y), size, colour),
+                1 => self.drawing.rectangle(
+                    (x - narrow, y - narrow),
+                    (x + narrow, y + narrow),
+                    colour,
+                ),
+                2 => self.drawing.polygon(
+                    [
+                        (x, y - wide),
+                        (x + wide, y + narrow),
+                        (x - wide, y + narrow),
+                    ],
+                    colour,
+                ),
+                _ => self.drawing.polygon(
+                    [(x, y - wide), (x + wide, y), (x, y + wide), (x - wide, y)],
+                    colour,
+                ),
+            }
+        }
+    }
+
+    fn legend(&mut self, roofline: &Roofline) {
+        let (heading, entry) = (Type::new(16.0, INK).bold(), Type::new(15.0, INK));
+        let mut y = self.offset + TOP + 8.0;
+        self.drawing.text("Memory levels", (LEGEND, y), heading);
+        for (level, ceiling) in roofline.bandwidths.iter().enumerate() {
+            y += 25.0;
+            if ceiling.value.is_ok() {
+                self.roof(ceiling, Some(level), (LEGEND, y), (LEGEND + 38.0, y));
+            }
+            self.marker(level, (LEGEND + 19.0, y));
+            self.drawing
+                .text(&ceiling_label(ceiling, "GB/s"), (LEGEND + 48.0, y), entry);
+        }
+        let ceilings = || roofline.bandwidths.iter().chain(&self.plot.peaks);
+        let device = roofline
+            .benchmarked_device
+            .filter(|_| ceilings().any(|it| it.is_measured));
+        let measured = device.map(|device| format!("Solid: measured on device {device}"));
+        let nominal = ceilings()
+            .any(|it| !it.is_measured && it.value.is_ok())
+            .then(|| "Dashed: nominal, not measured".to_owned());
+        let unknown = self
+            .plot
+            .peaks
+            .iter()
+            .filter(|it| it.value.is_err())
+            .map(|it| ceiling_label(it, ""));
+        y += 6.0;
+        for note in measured.into_iter().chain(nominal).chain(unknown) {
+            y += 20.0;
+            self.drawing.text(&note, (LEGEND, y), Type::new(14.0, GREY));
+        }
+        y += 38.0;
+        self.drawing.text("Kernels, by time", (LEGEND, y), heading);
+        for point in &self.plot.points {
+            if !self.places(point).is_empty() && y < self.offset + PLOT_HEIGHT - 40.0 {
+                y += 23.0;
+                self.drawing
+                    .text(&format!("#{}", point.rank), (LEGEND, y), entry.bold());
+                self.drawing.text(
+                    &entry.fitted(point.short_name(), WIDTH - LEGEND - 52.0),
+                    (LEGEND + 40.0, y),
+                    entry,
+                );
+            }
+        }
+    }
+}
