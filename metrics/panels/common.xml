@@ -46,18 +46,22 @@
   <variable name="memory_bytes" unit="bytes" expr="$memory_read_bytes + $memory_write_bytes"/>
   <variable name="memory_bandwidth" title="Memory traffic" unit="GB/s" expr="$memory_bytes / $duration"/>
   <variable name="memory_nominal" unit="GB/s" expr="COALESCE($memory_peak, $product_memory_bw)"/>
-  <variable name="memory_ceiling" title="Memory ceiling" unit="GB/s" expr="COALESCE($measured_hbmbw, $memory_nominal)"/>
+  <variable name="memory_ceiling" title="Memory ceiling" unit="GB/s"
+            expr="$measured_hbmbw if $measured_hbmbw != None else $memory_nominal"/>
   <variable name="l2_traffic" title="L2 traffic" unit="GB/s" expr="$l2_bytes / $duration"/>
 
   <!-- A load is the use of a unit against what it can do: the benchmark's ceiling, or else the nominal peak. -->
   <variable name="memory_load" title="Memory" unit="%" expr="100 * $memory_bandwidth / $memory_ceiling"/>
-  <variable name="l2_load" title="L2" unit="%" expr="100 * $l2_traffic / COALESCE($measured_l2bw, $l2_peak)"/>
+  <variable name="l2_load" title="L2" unit="%"
+            expr="100 * $l2_traffic / ($measured_l2bw if $measured_l2bw != None else $l2_peak)"/>
   <variable name="alu_load" title="ALUs" unit="%"
             expr="MAX($valu_load, COALESCE($matrix_load, 0), COALESCE($scalar_load, 0))"/>
   <variable name="highest_load" title="Busiest unit" unit="%"
             expr="MAX(COALESCE($memory_load, 0), COALESCE($l2_load, 0), COALESCE($l1_load, 0),
                       COALESCE($lds_load, 0), COALESCE($alu_load, 0))"/>
-  <variable name="saturated" unit="%" expr="60">The load from which a unit is taken to set a kernel's pace.</variable>
+  <variable name="saturated" unit="%" expr="60 if $measured_hbmbw != None else 50">
+    The load from which a unit is taken to set a kernel's pace. It is lower against nominal peaks, which nothing reaches.
+  </variable>
   <variable name="is_unsaturated" expr="$memory_load &lt; $saturated and $alu_load &lt; $saturated
                                         and $highest_load &lt; $saturated"/>
 </definitions>

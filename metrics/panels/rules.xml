@@ -34,9 +34,10 @@
     <message>The scalar unit is busy in {scalar_load} of the cycles.</message>
     <advice>Unroll loops, and move uniform index arithmetic and branches out of them.</advice>
   </rule>
+  <!-- Starting and ending a dispatch is taken to cost 2 us. -->
   <rule name="short-kernel" kind="limit" title="Too short"
         when="$kernel_time > 0 and $kernel_time &lt; 10000 and $highest_load &lt; $saturated"
-        stake="1 - $highest_load / 100">
+        stake="MIN(2000 / $kernel_time, 1)">
     <message>A dispatch lasts {kernel_time}, so much of it is spent filling and draining the GPU.</message>
     <advice>Give each launch more work, or fuse it with its neighbours.</advice>
   </rule>
@@ -62,10 +63,12 @@
 
   <variable name="lds_conflict_share" title="LDS cycles lost to conflicts" unit="%"
             expr="100 * $lds_conflicts_per_access / (1 + $lds_conflicts_per_access)"/>
+  <variable name="lds_slowdown" title="Time of an LDS access against one without conflicts"
+            expr="1 + $lds_conflicts_per_access"/>
   <rule name="lds-bank-conflicts" kind="waste" title="LDS bank conflicts"
         when="$lds_conflict_share >= 20 and COALESCE($lds_load * $lds_conflict_share / 100 >= 2, 1)"
         stake="$lds_load * $lds_conflict_share / 10000">
-    <message>Bank conflicts take {lds_conflict_share} of the LDS's cycles: {lds_conflicts_per_access}.</message>
+    <message>Bank conflicts take {lds_conflict_share} of the LDS's busy cycles, so an access takes {lds_slowdown} times as long.</message>
     <advice>Pad each row of the shared array by one element (tile[32][33]), or swizzle the index.</advice>
   </rule>
 
@@ -99,7 +102,7 @@
   <rule name="small-grid" kind="waste" title="Grid too small"
         when="$grid_waves &lt; $simds / 2 or $workgroups &lt; $cu_per_gpu / 2"
         stake="1 - MIN($grid_waves / $simds, $workgroups / $cu_per_gpu)">
-    <message>Workgroups launched: {workgroups}, with waves: {grid_waves}. The GPU has {cu_per_gpu} compute units with {simds} SIMDs.</message>
+    <message>Workgroups in a launch: {workgroups}, for {cu_per_gpu} compute units. Waves: {grid_waves}, for {simds} SIMDs.</message>
     <advice>Split the work more finely, batch several problems in one launch, or run other kernels beside it on streams.</advice>
   </rule>
 

@@ -277,16 +277,18 @@ impl<'a> Analysis<'a> {
             let evaluator = self.evaluator_of(self.rows_of(kernel));
             let rules = &self.workload().panels.rules;
             let time_ns = kernel.total_ns.clone().ok().filter(|&ns| ns > 0.0);
-            let needs = ["memory_load", "alu_load", "wait_share"]
+            let mut needs = ["memory_load", "alu_load", "wait_share"]
                 .into_iter()
                 .filter(|_| !rules.is_empty());
             Verdict {
                 kernel: kernel.clone(),
                 findings: apply_rules(rules, &evaluator, &kernel.name, time_ns),
-                unknown: needs
-                    .filter_map(|name| evaluator.variable(name).err())
-                    .next()
-                    .map(|it| it.to_string()),
+                unknown: needs.find_map(|name| {
+                    Some(format!(
+                        "{} (see --explain {name})",
+                        evaluator.variable(name).err()?
+                    ))
+                }),
             }
         })
     }

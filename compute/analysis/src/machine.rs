@@ -308,7 +308,10 @@ fn candidates(
         .and_then(|model| model.split(['_', '/']).next());
     let by_name = named.or(recorded).map(products::named).unwrap_or_default();
     match by_name.into_iter().filter(fits).collect::<Vec<_>>() {
-        none if none.is_empty() => products::all().iter().filter(fits).collect(),
+        // Radeon targets come in more sizes than the table lists.
+        none if none.is_empty() && (cus.is_some() || target.starts_with("gfx9")) => {
+            products::all().iter().filter(fits).collect()
+        }
         some => some,
     }
 }

@@ -101,10 +101,11 @@ impl MemoryChart {
             .max_by(|a, b| a.0.total_cmp(&b.0))
             .filter(|(load, _)| *load > 0.0)
         {
-            unit.is_busiest = true;
             unit.is_bottleneck = evaluator
                 .variable("saturated")
                 .is_ok_and(|threshold| load >= threshold);
+            // Without the load of memory, the likeliest candidate is missing.
+            unit.is_busiest = unit.is_bottleneck || evaluator.variable("memory_load").is_ok();
         }
         chart
     }

@@ -70,9 +70,14 @@ impl Point {
 impl Plot {
     pub fn title(&self) -> String {
         match self.unit.as_str() {
-            "instr" => "Instruction roofline (vector instructions, not FLOPs)".to_owned(),
+            "instr" => "Instruction roofline".to_owned(),
             _ => format!("{} roofline", self.data_type),
         }
+    }
+
+    /// Whether any kernel has a point at this level of memory.
+    pub fn uses(&self, level: usize) -> bool {
+        self.points.iter().any(|point| point.place(level).is_some())
     }
 
     pub fn has_points(&self) -> bool {

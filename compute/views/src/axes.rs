@@ -1,48 +1,51 @@
 //! The geometry of a roofline, which the terminal and the plots share.
 
-use std::ops::RangeInclusive;
-
 use rocprof_analysis::quantity;
 use rocprof_analysis::roofline::{Ceiling, Plot, Roofline};
 
 /// No real roofline spans more, and a wild value should not flatten the rest.
-const MOST_DECADES: i32 = 9;
+const MOST_DECADES: f64 = 9.0;
+/// Room beyond the outermost values, in decades.
+const MARGIN: f64 = 0.35;
 
-/// A logarithmic axis from one power of ten to another.
+/// A logarithmic axis, by the exponents of its ends.
 #[derive(Debug, Clone, Copy)]
 pub struct Axis {
-    low: i32,
-    high: i32,
+    low: f64,
+    high: f64,
 }
 
 impl Axis {
+    /// At least two decades long, so that it has two ticks.
     fn around(values: impl Iterator<Item = f64>) -> Option<Self> {
-        let exponents = values
-            .map(f64::log10)
-            .filter(|exponent| exponent.is_finite());
-        let (low, high) = exponents.fold(None, |range, it| {
-            Some(range.map_or((it, it), |(a, b): (f64, f64)| (a.min(it), b.max(it))))
-        })?;
-        let high = (high + 0.15).ceil() as i32;
-        let low = ((low - 0.15).floor() as i32).clamp(high - MOST_DECADES, high - 2);
-        Some(Self { low, high })
+        let exponents: Vec<f64> = values.map(f64::log10).filter(|it| it.is_finite()).collect();
+        let high = exponents.iter().copied().reduce(f64::max)? + MARGIN;
+        let low = exponents.iter().copied().reduce(f64::min)? - MARGIN;
+        Some(Self {
+            low: low.clamp(high - MOST_DECADES, high - 2.0),
+            high,
+        })
     }
 
-    pub fn decades(self) -> RangeInclusive<i32> {
-        self.low..=self.high
+    /// Each `multiple` of a power of ten on the axis, with its exponent.
+    pub fn ticks(self, multiple: u8) -> impl Iterator<Item = (i32, f64)> {
+        let exponents = self.low.floor() as i32..=self.high.floor() as i32;
+        let ticks =
+            exponents.map(move |exponent| (exponent, f64::from(multiple) * 10_f64.powi(exponent)));
+        ticks.filter(move |(_, value)| (self.least()..=self.greatest()).contains(value))
     }
 
-    pub fn least(self) -> f64 {
-        10_f64.powi(self.low)
+    fn least(self) -> f64 {
+        10_f64.powf(self.low)
     }
 
-    pub fn greatest(self) -> f64 {
-        10_f64.powi(self.high)
+    fn greatest(self) -> f64 {
+        10_f64.powf(self.high)
     }
 
     /// From 0 at the low end to 1 at the high one.
     pub fn fraction(self, value: f64) -> f64 {
-        ((value.log10() - f64::from(self.low)) / f64::from(self.high - self.low)).clamp(0.0, 1.0)
+        ((value.log10() - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 }
 
@@ -83,7 +86,8 @@ impl<'a> Geometry<'a> {
                 .filter_map(|(at, it)| Some((at, it, it.value.clone().ok()?)))
                 .collect()
         };
-        let (bandwidths, peaks) = (known(&roofline.bandwidths), known(&plot.peaks));
+        let (mut bandwidths, peaks) = (known(&roofline.bandwidths), known(&plot.peaks));
+        bandwidths.retain(|&(level, ..)| plot.uses(level));
         let levels = 0..roofline.bandwidths.len();
         let places: Vec<(f64, f64)> = plot
             .points

@@ -35,7 +35,7 @@
     Two compute units share an LDS.
   </variable>
   <variable name="l1_load" title="Vector memory path" unit="%"
-            expr="$address_unit_busy if COALESCE($memory_load, 0) &lt; $saturated else None">
+            expr="$address_unit_busy if $memory_load &lt; $saturated else None">
     The address unit also counts as busy while it waits, so it says nothing once memory is saturated.
   </variable>
   <variable name="memory_instructions" expr="$vector_loads + $vector_stores"/>
@@ -47,6 +47,19 @@
   <variable name="matrix_instructions" expr="None"/>
   <variable name="fma_share" unit="%" expr="None"/>
   <variable name="atomic_share" unit="%" expr="None"/>
+
+  <rule name="memory-path-bound" kind="limit" title="Vector memory path"
+        when="$memory_load == None and $address_unit_busy >= $saturated" stake="$address_unit_busy / 100">
+    <message>The vector memory unit is busy or waiting in {address_unit_busy} of the cycles. Which level holds it up is not known.</message>
+    <advice>Move fewer bytes, in wider accesses. To learn more, see what --explain memory_load says is missing.</advice>
+  </rule>
+
+  <architecture name="rdna">
+    <variable name="memory_peak" title="Memory Bandwidth" unit="GB/s"
+              expr="COALESCE($hbm_bw, $max_mclk / 1000 * 32 * $num_hbm_channels)">
+      Nominal bandwidth of the GPU's memory. How it follows from the clock differs between kinds of memory.
+    </variable>
+  </architecture>
 
   <!-- Counters that all read 0 over a whole recording were not counting. -->
   <check counters="SQ_WAVES"/>

@@ -249,8 +249,7 @@ fn missing_facts(machine: &Machine, warnings: &mut Vec<String>) {
             _ => format!("{name}:N"),
         };
         warnings.push(format!(
-            "the GPU's {} is zero or not recorded, so some peaks are unknown; add --specs-correction {}",
-            missing.join(" and "),
+            "some peaks are unknown because the recording has zero or nothing for {}; add --specs-correction {}", missing.join(", "),
             missing.iter().map(placeholder).collect::<Vec<_>>().join(",")
         ));
     }

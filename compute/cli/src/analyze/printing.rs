@@ -79,25 +79,22 @@ impl Printer<'_> {
         if Id::SYSTEM.is_among(ids) {
             self.page.system(run.workload().machine());
         }
-        self.request
-            .for_each_part(run, &mut |extent, part, tables| {
-                match (&extent.kernel, extent.dispatch) {
-                    (Some(kernel), Some(id)) => {
-                        self.page.part_title(&format!("Dispatch {id}"), kernel)
-                    }
-                    (Some(kernel), None) => self.page.part_title("Kernel", kernel),
-                    (None, _) => {}
-                }
-                let (early, late) =
-                    tables.split_at(tables.partition_point(|table| table.id < Id::panel(5)));
-                early
-                    .iter()
-                    .for_each(|table| self.page.table(table, self.most_kernels));
-                self.pictures(part, "");
-                late.iter()
-                    .for_each(|table| self.page.table(table, self.most_kernels));
-                self.page.flush(out)
-            })
+        self.request.for_each_part(run, |extent, part, tables| {
+            match (&extent.kernel, extent.dispatch) {
+                (Some(kernel), Some(id)) => self.page.part_title(&format!("Dispatch {id}"), kernel),
+                (Some(kernel), None) => self.page.part_title("Kernel", kernel),
+                (None, _) => {}
+            }
+            let (early, late) =
+                tables.split_at(tables.partition_point(|table| table.id < Id::panel(5)));
+            early
+                .iter()
+                .for_each(|table| self.page.table(table, self.most_kernels));
+            self.pictures(part, "");
+            late.iter()
+                .for_each(|table| self.page.table(table, self.most_kernels));
+            self.page.flush(out)
+        })
     }
 
     fn pictures(&mut self, run: &Analysis<'_>, whose: &str) {

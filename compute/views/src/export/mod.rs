@@ -42,7 +42,7 @@ impl Request {
     pub fn for_each_part(
         &self,
         run: &Analysis<'_>,
-        visit: &mut dyn FnMut(&Extent, &Analysis<'_>, Vec<Table>) -> io::Result<()>,
+        mut visit: impl FnMut(&Extent, &Analysis<'_>, Vec<Table>) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut extent = Extent {
             workload: run.workload().path().display().to_string(),
@@ -81,7 +81,7 @@ impl Request {
         visit: &mut dyn FnMut(&[Record<'_>]) -> io::Result<()>,
     ) -> io::Result<()> {
         runs.iter().try_for_each(|run| {
-            self.for_each_part(run, &mut |extent, _, mut tables| {
+            self.for_each_part(run, |extent, _, mut tables| {
                 let of_kernels = tables
                     .iter_mut()
                     .filter(|table| table.subject == rocprof_analysis::Subject::Kernel);

@@ -189,6 +189,7 @@ impl Drawing {
         area: &DrawingArea<B, Shift>,
         scale: f64,
     ) -> io::Result<()> {
+        let is_bitmap = scale > 1.0;
         let at = |&(x, y): &Place| ((x * scale).round() as i32, (y * scale).round() as i32);
         let all = |places: &[Place]| places.iter().map(at).collect::<Vec<_>>();
         let draw = |shape: &Shape| match shape {
@@ -209,10 +210,16 @@ impl Drawing {
                     FontTransform::None
                 };
                 let font = style.font(scale).transform(turn).color(&style.colour);
+                // The bitmap backend centres the whole line's height, which sets letters too high.
+                let drop = if is_bitmap && !style.is_upright {
+                    0.15 * style.size
+                } else {
+                    0.0
+                };
                 area.draw_text(
                     text,
                     &font.pos(Pos::new(style.anchor, VPos::Center)),
-                    at(place),
+                    at(&(place.0, place.1 + drop)),
                 )
             }
         };

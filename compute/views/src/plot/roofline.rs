@@ -75,13 +75,7 @@ impl Painter<'_> {
         // The lines of whole decades come last, to lie on top of the others.
         for multiple in (1..10).rev() {
             let colour = if multiple == 1 { RULE } else { PAPER };
-            let values = |axis: crate::axes::Axis| {
-                let all = axis
-                    .decades()
-                    .map(move |decade| (decade, f64::from(multiple) * 10_f64.powi(decade)));
-                all.filter(move |(_, value)| *value <= axis.greatest())
-            };
-            for (decade, value) in values(self.geometry.x) {
+            for (decade, value) in self.geometry.x.ticks(multiple) {
                 let x = self.at((value, 1.0)).0;
                 self.drawing.line((x, top), (x, bottom), colour, 1.0);
                 if multiple == 1 {
@@ -89,7 +83,7 @@ impl Painter<'_> {
                         .text(&tick_label(decade), (x, bottom + 17.0), tick.centred());
                 }
             }
-            for (decade, value) in values(self.geometry.y) {
+            for (decade, value) in self.geometry.y.ticks(multiple) {
                 let y = self.at((1.0, value)).1;
                 self.drawing.line((LEFT, y), (RIGHT, y), colour, 1.0);
                 if multiple == 1 {
@@ -102,7 +96,7 @@ impl Painter<'_> {
             .outline((LEFT, top), (RIGHT, bottom), GREY, 1.0);
         let (unit, caption) = (&self.plot.unit, Type::new(18.0, INK).centred());
         let kind = if unit == "instr" {
-            "Instruction"
+            "Vector instruction"
         } else {
             "Arithmetic"
         };
@@ -120,27 +114,43 @@ impl Painter<'_> {
 
     fn roofs(&mut self) {
         let unit = format!("G{}/s", self.plot.unit);
-        let mut flats: Vec<(f64, String)> = Vec::new();
+        let (mut flats, mut starts): (Vec<(f64, String)>, Vec<Place>) = Default::default();
         for at in 0..self.geometry.roofs.len() {
             let roof = &self.geometry.roofs[at];
             let (ceiling, level, [from, to]) =
                 (roof.ceiling, roof.level, roof.ends.map(|end| self.at(end)));
-            self.roof(ceiling, level, from, to);
+            // Of two levels with one bandwidth, the second would hide the first.
+            let hides = |start: &Place| (start.0 - from.0).hypot(start.1 - from.1) < 2.0;
+            let drop = if level.is_some() && starts.iter().any(hides) {
+                2.5
+            } else {
+                0.0
+            };
+            self.roof(ceiling, level, (from.0, from.1 + drop), (to.0, to.1 + drop));
+            starts.push(from);
             if level.is_none() {
                 flats.push((to.1, ceiling_label(ceiling, &unit)));
             }
         }
         flats.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (style, mut above) = (Type::new(15.0, INK).right(), f64::NEG_INFINITY);
+        // Roofs too close together for a line of text between them share one.
+        flats.dedup_by(|(y, label), (above, labels)| {
+            let is_close = *y - *above < 24.0;
+            if is_close {
+                labels.extend([",  ", label]);
+            }
+            is_close
+        });
+        let style = Type::new(15.0, INK).right();
         for (y, label) in flats {
-            // Over its line, or under it where another line is too close above.
-            let middle = if y - above < 26.0 { y + 13.0 } else { y - 12.0 };
-            self.drawing.text(&label, (RIGHT - 8.0, middle), style);
-            self.taken.push((
-                (RIGHT - 8.0 - style.width(&label) / 2.0, middle),
-                style.width(&label),
-            ));
-            above = y;
+            let (right, middle, width) = (RIGHT - 8.0, y - 12.0, style.width(&label));
+            self.drawing.rectangle(
+                (right - width - 3.0, middle - 8.0),
+                (right + 3.0, middle + 8.0),
+                WHITE,
+            );
+            self.drawing.text(&label, (right, middle), style);
+            self.taken.push(((right - width / 2.0, middle), width));
         }
     }
 
@@ -236,7 +246,12 @@ impl Painter<'_> {
         let (heading, entry) = (Type::new(16.0, INK).bold(), Type::new(15.0, INK));
         let mut y = self.offset + TOP + 8.0;
         self.drawing.text("Memory levels", (LEGEND, y), heading);
-        for (level, ceiling) in roofline.bandwidths.iter().enumerate() {
+        for (level, ceiling) in roofline
+            .bandwidths
+            .iter()
+            .enumerate()
+            .filter(|(level, _)| self.plot.uses(*level))
+        {
             y += 25.0;
             if ceiling.value.is_ok() {
                 self.roof(ceiling, Some(level), (LEGEND, y), (LEGEND + 38.0, y));

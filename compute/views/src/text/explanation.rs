@@ -73,7 +73,7 @@ impl Page {
         }
     }
 
-    fn input(&self, value: &Value) -> Line {
+    pub(super) fn input(&self, value: &Value) -> Line {
         use rocprof_analysis::Reason::{NotCollected, Unknown};
         match value {
             Ok(value) => self.exact(*value).into(),

@@ -78,11 +78,17 @@ fn lines(figures: &[Figure], width: usize) -> Vec<String> {
     } else {
         known
     };
-    packed(
-        texts.iter().map(|text| elide(text, width)),
-        SEPARATOR,
-        width,
-    )
+    let fitted = |text: &String| {
+        if text.len() > width {
+            elide(
+                &text.replace("latency", "lat").replace("cycles", "cyc"),
+                width,
+            )
+        } else {
+            text.clone()
+        }
+    };
+    packed(texts.iter().map(fitted), SEPARATOR, width)
 }
 
 impl Painter {

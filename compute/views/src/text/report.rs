@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use rocprof_analysis::{
-    Finding, Focus, Id, Machine, Report, RuleKind, Table, TimeUnit, Value, Verdict, quantity,
+    Finding, Focus, Id, Machine, Reason, Report, Row, RuleKind, Table, TimeUnit, Value, Verdict,
+    quantity,
 };
 use rocprof_text::{counted, duration, elide, grouped};
 
@@ -14,6 +15,15 @@ use super::{Line, PROSE_WIDTH, Page, Tone, bar};
 /// Kernels beyond these, or with less of the time, get one line each.
 const KERNELS_IN_DETAIL: usize = 3;
 const SHARE_FOR_DETAIL: f64 = 2.0;
+/// Rows of the speed of light that seldom matter, or that the memory chart shows, by how they begin.
+const MINOR_METRICS: [&str; 6] = [
+    "active_cus",
+    "branch_",
+    "vmem_",
+    "scalar_",
+    "icache_",
+    "lds_conflicts",
+];
 
 impl Page {
     pub fn report(&mut self, report: &Report) {
@@ -83,10 +93,12 @@ impl Page {
         let mut grid = Grid::new(columns);
         for verdict in &report.verdicts {
             let kernel = &verdict.kernel;
-            let limit = match (verdict.limit(), &verdict.unknown) {
-                (Some(limit), _) => Line::toned(&limit.title, Tone::Strong),
-                (None, Some(_)) => Line::toned("not known", Tone::Faint),
-                (None, None) => Line::toned("no one thing", Tone::Faint),
+            let limit = match (&verdict.findings[..], &verdict.unknown) {
+                ([only], _) => Line::toned(&only.title, Tone::Strong),
+                ([first, more @ ..], _) => Line::toned(&first.title, Tone::Strong)
+                    .with(format!(" +{}", more.len()), Tone::Faint),
+                ([], Some(_)) => Line::toned("not known", Tone::Faint),
+                ([], None) => Line::toned("no one thing", Tone::Faint),
             };
             grid.push([
                 kernel.rank.to_string().into(),
@@ -130,13 +142,23 @@ impl Page {
 
     /// The kernels with the most time at stake in full, and the others in a line each.
     pub fn findings(&mut self, verdicts: &[Verdict]) {
-        let mut ordered: Vec<&Verdict> = verdicts.iter().collect();
-        ordered.sort_by(|a, b| b.stake_ns().total_cmp(&a.stake_ns()));
-        let first = verdicts.first().map(|verdict| verdict.kernel.rank);
-        ordered.retain(|verdict| {
-            !verdict.findings.is_empty()
-                || (Some(verdict.kernel.rank) == first && verdict.unknown.is_some())
-        });
+        // That nothing is known of the top kernel matters more than anything about the others.
+        let is_top = |verdict: &Verdict| verdict.kernel.rank == verdicts[0].kernel.rank;
+        let is_mystery = |verdict: &Verdict| {
+            is_top(verdict) && verdict.limit().is_none() && verdict.unknown.is_some()
+        };
+        let weight = |verdict: &Verdict| {
+            if is_mystery(verdict) {
+                f64::INFINITY
+            } else {
+                verdict.stake_ns()
+            }
+        };
+        let mut ordered: Vec<&Verdict> = verdicts
+            .iter()
+            .filter(|it| !it.findings.is_empty() || is_mystery(it))
+            .collect();
+        ordered.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
         if ordered.is_empty() {
             return;
         }
@@ -225,7 +247,7 @@ impl Page {
                         .map(|_| Line::toned("not collected", Tone::Caution));
                     grid.push([
                         row.title.as_str().into(),
-                        why.unwrap_or_else(|| self.cell(&row.cells[0], self.style.decimals)),
+                        why.unwrap_or_else(|| self.input(&row.cells[0].value)),
                     ]);
                 }
                 self.side_by_side(grid);
@@ -244,10 +266,12 @@ impl Page {
 
     /// The rows that have something to say.
     fn speed_of_light(&mut self, table: &Table, of: &str) {
-        let is_of_note = |row: &&rocprof_analysis::Row| {
-            let has_peak = row.cells[1].value != Err(rocprof_analysis::Reason::NotApplicable);
+        let is_of_note = |row: &&Row| {
+            let has_peak = row.cells[1].value != Err(Reason::NotApplicable);
             has_peak
-                && row.name != "active_cus"
+                && !MINOR_METRICS
+                    .iter()
+                    .any(|prefix| row.name.starts_with(prefix))
                 && row.cells[0].value.as_ref().is_ok_and(|&value| value != 0.0)
         };
         let rows: Vec<_> = table.rows.iter().filter(is_of_note).collect();

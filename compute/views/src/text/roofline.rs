@@ -25,9 +25,14 @@ impl Page {
                 self.heading(&plot.title(), &format!("no points: {}", why_empty(plot)));
                 continue;
             };
+            let note = if plot.unit == "instr" {
+                "vector instructions, not FLOPs: "
+            } else {
+                ""
+            };
             self.heading(
                 &plot.title(),
-                &format!("G{0}/s against {0}/byte", plot.unit),
+                &format!("{note}G{0}/s against {0}/byte", plot.unit),
             );
             let mut painter = Painter {
                 canvas: Canvas::new(self.style.width.min(120)),
@@ -58,6 +63,7 @@ impl Page {
             .bandwidths
             .iter()
             .enumerate()
+            .filter(|(level, _)| plot.uses(*level))
             .map(|(level, ceiling)| {
                 Line::toned(format!("{} ", MARKERS[level % 4]), Tone::Series(level))
                     .with(ceiling_label(ceiling, "GB/s"), Tone::Plain)
@@ -235,8 +241,8 @@ impl Painter<'_> {
             &format!("└{}", "─".repeat(self.width)),
             Tone::Faint,
         );
-        for decade in up.decades() {
-            let (_, y) = self.cell_at((1.0, 10_f64.powi(decade)));
+        for (decade, value) in up.ticks(1) {
+            let (_, y) = self.cell_at((1.0, value));
             self.canvas.write(
                 0,
                 y,
@@ -244,8 +250,8 @@ impl Painter<'_> {
                 Tone::Faint,
             );
         }
-        for decade in across.decades() {
-            let (label, (x, _)) = (tick_label(decade), self.cell_at((10_f64.powi(decade), 1.0)));
+        for (decade, value) in across.ticks(1) {
+            let (label, (x, _)) = (tick_label(decade), self.cell_at((value, 1.0)));
             self.canvas.put(x, HEIGHT, '┬', Tone::Faint);
             self.canvas
                 .write(x - label.len() / 2, HEIGHT + 1, &label, Tone::Faint);
