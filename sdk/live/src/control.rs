@@ -63,12 +63,14 @@ pub enum Sighting {
     RuntimeHooked,
     /// The runtime's tables had a layout that we do not know.
     RuntimeRefused,
-    /// The process opened the GPU driver, and the runtime never called us.
+    /// HIP launched work in a process whose HSA runtime never called us.
     RuntimeMissed,
     /// The process holds a profiler of its own, which we keep from the GPU.
     OtherProfiler,
     /// The process could not create its live file.
     NoLiveFile,
+    Paused,
+    Resumed,
 }
 
 pub struct Control {

@@ -1,0 +1,143 @@
+//! Where the stubs lead: one wrapper for calls and one for markers, whatever their signatures.
+//!
+//! Declaring six integer registers, two vector registers and a block of the stack captures the
+//! arguments of any function in the tables, and passing them on in the same form recreates the call.
+#![allow(unsafe_code)]
+
+use std::ffi::c_char;
+use std::mem;
+
+use rocprof_live::definition::domain;
+
+use super::call::Call;
+use super::{FUNCTIONS, Role, target};
+use crate::process::{self, guarded};
+use crate::{markers, sys};
+
+const HIP_ERROR_NOT_SUPPORTED: u64 = 801;
+const NCCL_INVALID_USAGE: u64 = 5;
+/// Both of HIP's launch configurations keep their stream here.
+const CONFIGURATION_STREAM_WORD: usize = 4;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Stack<const N: usize>([u64; N]);
+
+type AnyFunction<const N: usize> =
+    unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, u64, f64, f64, Stack<N>) -> u64;
+
+/// The arguments of a call in progress. Only this module makes one, so its pointers are the caller's.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    registers: &'a [u64; 6],
+    stack: &'a [u64],
+}
+
+impl Arguments<'_> {
+    #[inline]
+    pub fn word(&self, word: u8) -> u64 {
+        match usize::from(word) {
+            word @ ..6 => self.registers[word],
+            word => self.stack[word - 6],
+        }
+    }
+
+    /// For the word of a `text` parameter.
+    pub fn text(&self, word: u8) -> Option<&[u8]> {
+        // SAFETY: the table says that this is a C string, which lasts as long as the call.
+        unsafe { sys::bytes_of(self.word(word) as *const c_char) }
+    }
+
+    /// For the word of an `out` parameter, once the call has succeeded.
+    pub fn output(&self, word: u8) -> u64 {
+        self.pointee(word, 0)
+    }
+
+    /// For the word of a launch configuration.
+    pub fn configured_stream(&self, word: u8) -> u64 {
+        self.pointee(word, CONFIGURATION_STREAM_WORD)
+    }
+
+    fn pointee(&self, word: u8, offset: usize) -> u64 {
+        match self.word(word) {
+            0 => 0,
+            // SAFETY: the runtime reads or writes this same word during the call.
+            pointer => unsafe { (pointer as *const u64).add(offset).read_unaligned() },
+        }
+    }
+}
+
+/// # Safety
+/// Only a stub may come here, with the arguments of its function.
+pub unsafe extern "C-unwind" fn enter<const N: usize>(
+    a: u64,
+    b: u64,
+    c: u64,
+    d: u64,
+    e: u64,
+    f: u64,
+    x: f64,
+    y: f64,
+    row: f64,
+    stack: Stack<N>,
+) -> u64 {
+    let row = row.to_bits() as usize;
+    let arguments = Arguments {
+        registers: &[a, b, c, d, e, f],
+        stack: &stack.0,
+    };
+    let target = target(row);
+    let call = guarded(|| Call::begin(row, arguments)).flatten();
+    let result = match (target, FUNCTIONS[row].domain) {
+        // SAFETY: the target gets every register and stack word that its caller set for it.
+        (Some(target), _) => unsafe {
+            mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack)
+        },
+        (None, domain::HIP_RUNTIME) => HIP_ERROR_NOT_SUPPORTED,
+        (None, domain::RCCL) => NCCL_INVALID_USAGE,
+        (None, _) => 0,
+    };
+    if let Some(call) = call {
+        guarded(|| call.end(arguments, result));
+    }
+    result
+}
+
+/// The program's own ROCTx library, if it has one, still gets the call and decides the result.
+///
+/// # Safety
+/// As for [`enter`].
+pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row: f64) -> u64 {
+    let row = row.to_bits() as usize;
+    let function = &FUNCTIONS[row];
+    // SAFETY: where the table says so, the argument is a C string.
+    let text = function
+        .text
+        .and_then(|_| unsafe { sys::bytes_of(argument as *const c_char) });
+    let is_wrapped = function.needs_wrapper(process::tracing());
+    let theirs = target(row).map(|target| {
+        // SAFETY: these functions take at most one argument.
+        unsafe {
+            mem::transmute::<usize, unsafe extern "C-unwind" fn(u64) -> u64>(target)(argument)
+        }
+    });
+    let ours = guarded(|| match function.role {
+        _ if !is_wrapped => 0,
+        Role::Push => markers::push(text) as u64,
+        Role::Pop => markers::pop().map_or(u64::MAX, |level| level as u64),
+        Role::Start => {
+            let id = theirs.unwrap_or_else(markers::unused_range_id);
+            markers::start(id, text);
+            id
+        }
+        Role::Stop => {
+            markers::stop(argument);
+            0
+        }
+        _ => {
+            markers::mark(text);
+            0
+        }
+    });
+    theirs.or(ours).unwrap_or(0)
+}

@@ -1,0 +1,142 @@
+//! API calls: every traced function is a row of [`FUNCTIONS`] and a stub of five instructions.
+//!
+//! A function that is not traced costs its stub one load and one jump. Any other goes through the
+//! one wrapper in [`entry`], which needs to know only how many words of the stack to pass on.
+
+mod call;
+mod entry;
+mod lookup;
+mod table;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_abi::table::Table;
+use rocprof_live::Tracing;
+use rocprof_live::definition::{Shape, domain};
+
+pub use table::{COUNT, FUNCTIONS};
+
+use crate::sys::elf;
+
+/// Where each wrapped call goes on to. 0 until it is first called.
+static TARGET: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
+/// The same for functions that need no wrapper, which their stubs jump to at once.
+static DIRECT: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
+
+/// Words are counted through the six argument registers and on up the stack.
+pub struct Function {
+    pub name: &'static str,
+    pub symbol: &'static str,
+    pub stub: unsafe extern "C" fn(),
+    pub domain: u64,
+    pub slot: Option<(Table, usize)>,
+    pub result: Shape,
+    pub shapes: &'static [Shape],
+    /// The name and type of each recorded parameter, between commas.
+    pub declarations: &'static str,
+    /// The words that are recorded.
+    pub words: &'static [u8],
+    /// Which of `words` is the `out` parameter.
+    pub output: Option<u8>,
+    /// The word that points to a text to record.
+    pub text: Option<u8>,
+    /// The words of a collective's count and data type, from which its bytes follow.
+    pub elements: Option<(u8, u8)>,
+    pub stream: StreamSource,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy)]
+pub enum StreamSource {
+    Default,
+    PerThread,
+    Argument(u8),
+    ArgumentOrPerThread(u8),
+    /// The word points to a launch configuration.
+    Configuration(u8),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    /// May dispatch, copy or allocate, and may wait for that.
+    Work,
+    /// The same, without waiting.
+    Enqueue,
+    Launch,
+    CreateStream,
+    Mark,
+    Push,
+    Pop,
+    Start,
+    Stop,
+    Pause,
+    Resume,
+    NameThread,
+}
+
+const GPU_WORK: Tracing = Tracing(Tracing::KERNELS.0 | Tracing::COPIES.0 | Tracing::ALLOCATIONS.0);
+
+impl Function {
+    #[inline]
+    pub fn is_recorded(&self, tracing: Tracing) -> bool {
+        tracing.has(match self.domain {
+            domain::HIP_RUNTIME => Tracing::HIP_RUNTIME,
+            domain::HIP_COMPILER => Tracing::HIP_COMPILER,
+            domain::HSA_CORE => Tracing::HSA_CORE,
+            domain::HSA_AMD => Tracing::HSA_AMD,
+            domain::HSA_IMAGE => Tracing::HSA_IMAGE,
+            domain::HSA_FINALIZER => Tracing::HSA_FINALIZER,
+            domain::RCCL => Tracing::RCCL,
+            _ => Tracing::MARKERS,
+        })
+    }
+
+    fn needs_wrapper(&self, tracing: Tracing) -> bool {
+        self.is_recorded(tracing)
+            || match self.role {
+                Role::Work | Role::Enqueue | Role::Launch | Role::CreateStream => {
+                    tracing.has(GPU_WORK)
+                }
+                Role::Push | Role::Pop => tracing.has(Tracing::RANGE_LABELS),
+                Role::Pause | Role::Resume => tracing != Tracing::NOTHING,
+                _ => false,
+            }
+    }
+}
+
+/// Has the stub of a function in an HSA table lead to `target`.
+pub fn set_target(row: usize, target: usize) {
+    TARGET[row].store(target, Relaxed);
+}
+
+/// The function that an exported stub stands for, if any loaded library has it.
+#[inline]
+fn target(row: usize) -> Option<usize> {
+    match TARGET[row].load(Relaxed) {
+        0 => resolve(row),
+        target => Some(target),
+    }
+}
+
+#[cold]
+fn resolve(row: usize) -> Option<usize> {
+    let function = &FUNCTIONS[row];
+    let target = elf::find_next(function.symbol)?;
+    TARGET[row].store(target, Relaxed);
+    if !function.needs_wrapper(crate::process::tracing()) {
+        DIRECT[row].store(target, Relaxed);
+    }
+    Some(target)
+}
+
+/// A library has been closed, so what the exports stood for may be gone.
+fn forget_targets() {
+    for target in [&DIRECT, &TARGET]
+        .iter()
+        .flat_map(|all| &all[..table::EXPORTS])
+    {
+        target.store(0, Relaxed);
+    }
+}

@@ -1,0 +1,87 @@
+//! The runtime's agents and their memory pools, numbered from 1.
+#![allow(unsafe_code)]
+
+use std::sync::{PoisonError, RwLock};
+
+use rocprof_abi::hsa::{Agent, POINTER_LOCKED, POINTER_UNKNOWN, PointerInfo, Pool, agent_info};
+use rocprof_live::definition::kind;
+
+use super::real;
+use crate::thread;
+
+const NAME_BYTES: usize = 64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    /// 0 for an agent that the runtime did not list.
+    pub number: u32,
+    pub is_gpu: bool,
+}
+
+/// By the handles of agents and of their pools, which are all distinct addresses.
+static KNOWN: RwLock<Vec<(u64, Known)>> = RwLock::new(Vec::new());
+
+pub fn discover() {
+    let mut known = Vec::new();
+    // SAFETY: the runtime is up, and `list` gives a visitor with its data.
+    let agents = real::list(|visit, data| unsafe { real::iterate_agents(visit, data) });
+    for (agent, number) in agents.into_iter().zip(1..) {
+        let is_gpu = define(agent, number);
+        // SAFETY: as above.
+        let pools = real::list(|visit, data| unsafe {
+            real::agent_iterate_regions(agent, visit, data);
+            real::agent_iterate_pools(agent, visit, data)
+        });
+        let handles = pools.iter().map(|pool| pool.0).chain([agent.0]);
+        known.extend(handles.map(|handle| (handle, Known { number, is_gpu })));
+    }
+    *KNOWN.write().unwrap_or_else(PoisonError::into_inner) = known;
+}
+
+/// Records what the launcher needs to find the agent in the driver's topology.
+fn define(agent: Agent, number: u32) -> bool {
+    use agent_info::*;
+    // SAFETY: each of these attributes is a 32-bit number or a name of 64 bytes.
+    let get = |attribute, value| unsafe { real::agent_get_info(agent, attribute, value) };
+    let numbers = [DEVICE, GPU_ID, PCI_DOMAIN, PCI_LOCATION, FAMILY_ID].map(|attribute| {
+        real::info::<u32>(|value| get(attribute, value))
+            .unwrap_or(0)
+            .into()
+    });
+    let texts = [NAME, PRODUCT_NAME].map(|name| real::text(NAME_BYTES, |value| get(name, value)));
+    thread::current().define(kind::AGENT, number.into(), numbers.to_vec(), texts.to_vec());
+    numbers[0] == 1
+}
+
+fn find(matches: impl Fn(u64, Known) -> bool) -> Known {
+    let all = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let found = all.iter().find(|&&(handle, known)| matches(handle, known));
+    found.map(|&(_, known)| known).unwrap_or_default()
+}
+
+pub fn of(agent: Agent) -> Known {
+    find(|handle, _| handle == agent.0)
+}
+
+/// Regions appear under every agent that can reach them; the first is their owner, a CPU.
+pub fn owner_of_pool(pool: Pool) -> Known {
+    find(|handle, _| handle == pool.0)
+}
+
+/// The agent whose memory is at `address`.
+///
+/// The agents that a copy names only choose its engine: HIP names the GPU on both sides of a copy
+/// from pinned memory when it wants that GPU to do it.
+pub fn owner_of_memory(address: u64, named: Agent) -> Known {
+    let mut info = PointerInfo::default();
+    info.size = size_of::<PointerInfo>() as u32;
+    // SAFETY: the runtime writes at most `size` bytes, and no list of agents is asked for.
+    unsafe { real::pointer_info(address, &mut info, 0, 0, 0) };
+    let (owner, named) = (of(info.owner), of(named));
+    match info.kind {
+        POINTER_LOCKED if named.is_gpu => find(|_, known| !known.is_gpu),
+        POINTER_LOCKED | POINTER_UNKNOWN => named,
+        _ if owner.number == 0 => named,
+        _ => owner,
+    }
+}

@@ -1,0 +1,106 @@
+//! The thread that polls for finished work, and the last collection at exit.
+//!
+//! One poll a millisecond costs the program far less than a handler for each dispatch would.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, Once};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rocprof_live::boottime_ns;
+
+use super::queue::{self, Queue};
+use super::{copies, is_active};
+use crate::process::{guarded, lock};
+use crate::sys;
+
+const BUSY_INTERVAL: Duration = Duration::from_millis(1);
+const IDLE_INTERVAL: Duration = Duration::from_millis(10);
+/// Polls that find nothing outstanding before the interval lengthens.
+const IDLE_POLLS: u32 = 100;
+/// At exit we wait for work that the program left running, unless none finishes for this long.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+static STOPPING: AtomicBool = AtomicBool::new(false);
+static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
+
+/// Records all work that has finished.
+pub fn collect() {
+    if is_active() {
+        queue::all().for_each(Queue::collect);
+        copies::collect();
+    }
+}
+
+fn outstanding() -> usize {
+    queue::all().map(Queue::outstanding).sum::<usize>() + copies::outstanding()
+}
+
+pub fn start() {
+    static AT_EXIT: Once = Once::new();
+    AT_EXIT.call_once(|| sys::at_exit(on_exit));
+    STOPPING.store(false, Relaxed);
+    // Without the thread, work is still collected whenever the program waits.
+    *lock(&THREAD) = sys::spawn_deaf("rocprof-collect", poll).ok();
+}
+
+fn poll() {
+    let mut idle_polls = 0;
+    while !STOPPING.load(Relaxed) {
+        thread::park_timeout(if idle_polls < IDLE_POLLS {
+            BUSY_INTERVAL
+        } else {
+            IDLE_INTERVAL
+        });
+        idle_polls = if outstanding() > 0 {
+            0
+        } else {
+            IDLE_POLLS.min(idle_polls + 1)
+        };
+        guarded(|| {
+            let now_ns = boottime_ns();
+            queue::all().for_each(|queue| queue.nudge(now_ns));
+            collect();
+        });
+    }
+}
+
+fn stop() {
+    STOPPING.store(true, Relaxed);
+    if let Some(thread) = lock(&THREAD).take() {
+        thread.thread().unpark();
+        let _ = thread.join();
+    }
+}
+
+fn drain() {
+    let (mut fewest, mut since) = (usize::MAX, Instant::now());
+    loop {
+        collect();
+        match outstanding() {
+            0 => return,
+            left if left < fewest => (fewest, since) = (left, Instant::now()),
+            _ if since.elapsed() > EXIT_PATIENCE => return,
+            _ => thread::sleep(Duration::from_micros(200)),
+        }
+    }
+}
+
+/// Runs before the runtime's own destructors, which ROCm 5.2 runs without calling `OnUnload`.
+extern "C" fn on_exit() {
+    if is_active() {
+        guarded(|| {
+            drain();
+            stop();
+        });
+    }
+}
+
+/// The runtime is closing: after this we make no call to it.
+pub fn shut_down() {
+    stop();
+    collect();
+    queue::all().for_each(Queue::vacate);
+    copies::forget_all();
+}

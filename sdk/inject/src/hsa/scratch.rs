@@ -1,0 +1,56 @@
+//! The runtime's reports of scratch memory, which it makes from ROCm 6.1.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_abi::hsa::{SUCCESS, ScratchEvent, Status};
+use rocprof_abi::table::Table;
+use rocprof_live::record::{Kind, Scratch};
+
+use super::{Hook, queue, real};
+use crate::process::{self, guarded};
+use crate::thread;
+
+const ALLOCATION_END: usize = 1;
+
+pub fn hooks() -> Vec<Hook> {
+    super::hooks! { Tools 0 1 2 3 4 5 => on_event; }
+}
+
+/// The slots are the start and the end of an allocation, a free and a reclaim.
+extern "C" fn on_event<const SLOT: usize>(event: *const ScratchEvent) -> Status {
+    // SAFETY: every event has a queue and flags, and only the end of an allocation a size.
+    let (queue, flags, bytes) = unsafe {
+        let bytes = if SLOT == ALLOCATION_END {
+            (*event).bytes
+        } else {
+            0
+        };
+        ((*event).queue as usize, (*event).flags, bytes)
+    };
+    guarded(|| {
+        let thread = thread::current();
+        let now_ns = thread.clock.now_ns();
+        if SLOT.is_multiple_of(2) {
+            thread.scratch_start_ns.set(now_ns);
+            return None;
+        }
+        let identity = queue::at(queue)
+            .filter(|_| process::is_collecting())?
+            .identity()?;
+        let record = Scratch {
+            start_ns: thread.scratch_start_ns.get(),
+            end_ns: now_ns,
+            bytes,
+            agent: identity.agent,
+            queue: identity.id,
+            tid: thread.tid,
+            flags,
+        };
+        thread.write(|writer| writer.append_fixed(Kind::Scratch, SLOT as u32 / 2, &record))
+    });
+    match real::original(Table::Tools, SLOT).load(Relaxed) {
+        0 => SUCCESS,
+        _ => real::forward!(Tools SLOT, event),
+    }
+}

@@ -1,0 +1,25 @@
+//! The library that is preloaded into a traced program. It observes and records, no more.
+//!
+//! There are two ways in. HIP, RCCL and ROCTx calls arrive at exported stubs ([`api`]); the HSA
+//! runtime hands over its function tables ([`hsa`]). Both write through the calling [`thread`]'s
+//! chunk of the process's live file.
+//!
+//! The program always gets its call: our own work runs inside [`process::guarded`], and where it
+//! cannot be done the call passes through and the loss is counted.
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+compile_error!("tracing needs x86-64 Linux with glibc, as ROCm does");
+
+mod api;
+mod clock;
+mod hsa;
+mod kokkos;
+mod markers;
+mod numbering;
+mod process;
+mod sys;
+mod thread;
+
+/// The program's allocator may hold its lock while it calls a traced function, so we bring our own.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

@@ -1,0 +1,218 @@
+//! The run that this process belongs to, and its own live file.
+
+use std::os::unix::ffi::OsStringExt;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{env, fs};
+
+use rocprof_live::definition::{Definition, kind};
+use rocprof_live::layout::{Tally, header};
+use rocprof_live::{Arena, Control, FOLDER_VARIABLE, Sighting, Tracing, Writer};
+use rocprof_live::{boottime_ns, realtime_ns};
+
+use crate::numbering::Numbering;
+use crate::{api, hsa, sys, thread};
+
+/// Variables with these beginnings steer ROCm or name the rank, and are recorded.
+const RECORDED_VARIABLES: &str = "AMD_ CUDA_VISIBLE GPU_ HIP_ HSA_ MPI_ MV2_COMM_WORLD NCCL_ \
+    OMPI_COMM_WORLD OMP_ PALS_RANKID PMIX_RANK PMI_RANK PMI_SIZE RCCL_ ROCM_ ROCR_ ROC_ \
+    SLURM_JOB_ID SLURM_LOCALID SLURM_NTASKS SLURM_PROCID";
+/// Unless their names hold one of these.
+const SECRET_WORDS: &str = "AUTH CRED KEY PASS SECRET TOKEN LICENSE";
+
+static PAUSED: AtomicBool = AtomicBool::new(false);
+
+pub struct Run {
+    pub control: Control,
+    pub tracing: Tracing,
+    first: Process,
+}
+
+/// What a forked child must not share with its parent.
+pub struct Process {
+    start_ns: u64,
+    arena: OnceLock<Option<Arena>>,
+    pub streams: Numbering,
+    /// Which functions have their definition in the live file.
+    pub defined: [AtomicBool; api::COUNT],
+    /// Set only in a forked child, which leaves all of the above untouched.
+    successor: OnceLock<Box<Process>>,
+}
+
+/// `None` if no launcher started us. Libraries may call in before our constructor has run.
+#[inline]
+pub fn run() -> Option<&'static Run> {
+    static RUN: OnceLock<Option<Run>> = OnceLock::new();
+    RUN.get_or_init(join_run).as_ref()
+}
+
+fn join_run() -> Option<Run> {
+    // The program's stderr is not ours; `guarded` counts the panic for the launcher to report.
+    panic::set_hook(Box::new(|_| {}));
+    let control = Control::open(Path::new(&env::var_os(FOLDER_VARIABLE)?)).ok()?;
+    control.report(Sighting::LibraryLoaded);
+    let tracing = control.tracing();
+    PAUSED.store(tracing.has(Tracing::START_PAUSED), Relaxed);
+    sys::after_fork(on_fork);
+    Some(Run {
+        control,
+        tracing,
+        first: Process::new(),
+    })
+}
+
+pub fn tracing() -> Tracing {
+    run().map_or(Tracing::NOTHING, |run| run.tracing)
+}
+
+pub fn report(sighting: Sighting) {
+    if let Some(run) = run() {
+        run.control.report(sighting);
+    }
+}
+
+/// This process's live file, which is created when it is first asked for.
+pub fn arena() -> Option<&'static Arena> {
+    let run = run()?;
+    let process = run.process();
+    process
+        .arena
+        .get_or_init(|| create_arena(run, process))
+        .as_ref()
+}
+
+pub fn tally(tally: Tally) {
+    if let Some(arena) = arena() {
+        arena.tally(tally, 1);
+    }
+}
+
+pub fn set_paused(paused: bool) {
+    PAUSED.store(paused, Relaxed);
+    report(if paused {
+        Sighting::Paused
+    } else {
+        Sighting::Resumed
+    });
+}
+
+/// Whether what begins now is to be recorded.
+#[inline]
+pub fn is_collecting() -> bool {
+    run().is_some_and(Run::is_collecting)
+}
+
+/// Runs our own work so that a panic in it is counted and goes no further.
+#[inline(always)]
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    outcome.map_err(|_| tally(Tally::InternalErrors)).ok()
+}
+
+/// Locks a mutex whose holder may have panicked: what it guards is still the best that we have.
+#[inline]
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Tells the launcher if a tool built on AMD's SDK is loaded, since we keep the runtime from it.
+pub fn look_for_other_profiler() {
+    if sys::elf::is_defined("rocprofiler_configure") {
+        report(Sighting::OtherProfiler);
+    }
+}
+
+impl Run {
+    pub fn process(&self) -> &Process {
+        let mut process = &self.first;
+        while let Some(successor) = process.successor.get() {
+            process = successor;
+        }
+        process
+    }
+
+    #[inline]
+    pub fn is_collecting(&self) -> bool {
+        !PAUSED.load(Relaxed) && !self.control.is_suspended()
+    }
+}
+
+impl Process {
+    fn new() -> Self {
+        Self {
+            start_ns: boottime_ns(),
+            arena: OnceLock::new(),
+            streams: Numbering::new(),
+            defined: [const { AtomicBool::new(false) }; api::COUNT],
+            successor: OnceLock::new(),
+        }
+    }
+}
+
+fn create_arena(run: &Run, process: &Process) -> Option<Arena> {
+    let created = Arena::create(run.control.folder(), process.start_ns);
+    let arena = created.map_err(|_| report(Sighting::NoLiveFile)).ok()?;
+    let mut writer = Writer::new(&arena, sys::tid());
+    writer.define(&identity());
+    writer.define(&environment());
+    drop(writer);
+    Some(arena)
+}
+
+fn identity() -> Definition {
+    let read = |path| fs::read(path).unwrap_or_default();
+    let mut texts = vec![read("/proc/sys/kernel/hostname").trim_ascii().to_vec()];
+    let command = read("/proc/self/cmdline");
+    let command = command.strip_suffix(&[0]).unwrap_or(&command);
+    texts.extend(command.split(|&byte| byte == 0).map(<[u8]>::to_vec));
+    Definition {
+        kind: kind::PROCESS,
+        id: 0,
+        numbers: vec![boottime_ns(), realtime_ns()],
+        texts,
+    }
+}
+
+fn environment() -> Definition {
+    let is_recorded = |name: &str| {
+        RECORDED_VARIABLES
+            .split(' ')
+            .any(|start| name.starts_with(start))
+            && !SECRET_WORDS
+                .split(' ')
+                .any(|word| name.to_ascii_uppercase().contains(word))
+    };
+    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_recorded));
+    let texts = variables.map(|(name, value)| [name.into_vec(), value.into_vec()].join(&b'='));
+    Definition {
+        kind: kind::ENVIRONMENT,
+        texts: texts.collect(),
+        ..Definition::default()
+    }
+}
+
+pub extern "C" fn on_library_load() {
+    guarded(run);
+}
+
+pub extern "C" fn on_exit() {
+    guarded(|| {
+        let arena = run()?.process().arena.get()?.as_ref()?;
+        look_for_other_profiler();
+        arena.header(header::EXIT_NS).store(boottime_ns(), Relaxed);
+        Some(())
+    });
+}
+
+extern "C" fn on_fork() {
+    if let Some(run) = run() {
+        run.process()
+            .successor
+            .get_or_init(|| Box::new(Process::new()));
+    }
+    hsa::abandon_after_fork();
+    guarded(thread::restart_after_fork);
+}

@@ -1,0 +1,143 @@
+//! Finds a function among the loaded libraries without `dlsym`.
+//!
+//! `dlsym` takes the loader's lock, which a constructor may hold while it waits for the calling
+//! thread; it may allocate; and it does not see libraries that a plugin opened with `RTLD_LOCAL`.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::slice;
+
+use libc::{Elf64_Sym, dl_phdr_info};
+
+const DT_HASH: u64 = 4;
+const DT_STRTAB: u64 = 5;
+const DT_SYMTAB: u64 = 6;
+const DT_GNU_HASH: u64 = 0x6fff_fef5;
+const DT_VERSYM: u64 = 0x6fff_fff0;
+const STT_FUNC: u8 = 2;
+const VERSION_HIDDEN: u16 = 0x8000;
+
+struct Search<'a> {
+    name: &'a [u8],
+    /// An address in our library, to pass over it and whatever was loaded before it.
+    skip_until: Option<usize>,
+    found: Option<usize>,
+}
+
+/// The first definition in a library loaded after ours.
+pub fn find_next(name: &str) -> Option<usize> {
+    search(name, Some(visit as *const () as usize))
+}
+
+/// Whether the program or any library exports this function.
+pub fn is_defined(name: &str) -> bool {
+    search(name, None).is_some()
+}
+
+fn search(name: &str, skip_until: Option<usize>) -> Option<usize> {
+    let mut search = Search {
+        name: name.as_bytes(),
+        skip_until,
+        found: None,
+    };
+    // SAFETY: `visit` takes the pointer for what it is, and only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.found
+}
+
+unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+    // SAFETY: the loader describes an object that stays mapped until we return.
+    let (info, search) = unsafe { (&*info, &mut *search.cast::<Search>()) };
+    // SAFETY: as above.
+    let segments = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+    let start = |segment: &libc::Elf64_Phdr| info.dlpi_addr.wrapping_add(segment.p_vaddr);
+    if let Some(address) = search.skip_until {
+        let holds = |s: &libc::Elf64_Phdr| (address as u64).wrapping_sub(start(s)) < s.p_memsz;
+        if segments.iter().any(holds) {
+            search.skip_until = None;
+        }
+        return 0;
+    }
+    if let Some(dynamic) = segments.iter().find(|s| s.p_type == libc::PT_DYNAMIC) {
+        // SAFETY: this is the dynamic section of a loaded object.
+        search.found = unsafe { Exports::read(info.dlpi_addr, start(dynamic)).find(search.name) };
+    }
+    search.found.is_some().into()
+}
+
+/// The addresses of an object's symbol tables; 0 for one that it lacks.
+#[derive(Default)]
+struct Exports {
+    base: u64,
+    symbols: u64,
+    strings: u64,
+    versions: u64,
+    gnu_hash: u64,
+    hash: u64,
+}
+
+impl Exports {
+    unsafe fn read(base: u64, dynamic: u64) -> Self {
+        let mut exports = Self {
+            base,
+            ..Self::default()
+        };
+        for index in 0.. {
+            // SAFETY: the section is pairs of words, up to a zero tag.
+            let [tag, value] = unsafe { *(dynamic as *const [u64; 2]).add(index) };
+            // The loader relocates these entries, except in read-only sections such as the vDSO's.
+            let address = if value < base { base + value } else { value };
+            match tag {
+                0 => break,
+                DT_SYMTAB => exports.symbols = address,
+                DT_STRTAB => exports.strings = address,
+                DT_VERSYM => exports.versions = address,
+                DT_GNU_HASH => exports.gnu_hash = address,
+                DT_HASH => exports.hash = address,
+                _ => {}
+            }
+        }
+        exports
+    }
+
+    unsafe fn find(&self, name: &[u8]) -> Option<usize> {
+        // SAFETY: the loader has used these tables, so their counts and links are in bounds.
+        let word = |table: u64, at: u32| unsafe { *(table as *const u32).add(at as usize) };
+        // SAFETY: as above.
+        let address = |index| unsafe { self.address_if_named(index, name) };
+        if self.gnu_hash == 0 {
+            let count = if self.hash == 0 {
+                0
+            } else {
+                word(self.hash, 1)
+            };
+            return (0..count).find_map(address);
+        }
+        let gnu = |at| word(self.gnu_hash, at);
+        let mix = |hash: u32, &byte| hash.wrapping_mul(33).wrapping_add(u32::from(byte));
+        let hash = name.iter().fold(5381, mix);
+        let (bucket_count, first_symbol, buckets) = (gnu(0), gnu(1), 4 + 2 * gnu(2));
+        let mut index = gnu(buckets + hash.checked_rem(bucket_count)?);
+        while index != 0 {
+            let link = gnu(buckets + bucket_count + index.checked_sub(first_symbol)?);
+            if let Some(found) = (link | 1 == hash | 1).then(|| address(index)).flatten() {
+                return Some(found);
+            }
+            index = if link & 1 == 1 { 0 } else { index + 1 };
+        }
+        None
+    }
+
+    unsafe fn address_if_named(&self, index: u32, name: &[u8]) -> Option<usize> {
+        let index = index as usize;
+        // SAFETY: `index` comes from the object's own hash table.
+        let (symbol, its_name, hidden) = unsafe {
+            let symbol = &*(self.symbols as *const Elf64_Sym).add(index);
+            let its_name =
+                CStr::from_ptr((self.strings + u64::from(symbol.st_name)) as *const c_char);
+            let version = (self.versions != 0).then(|| *(self.versions as *const u16).add(index));
+            (symbol, its_name, version.unwrap_or(0) & VERSION_HIDDEN != 0)
+        };
+        let defined = symbol.st_shndx != 0 && symbol.st_info & 0xf == STT_FUNC && !hidden;
+        (defined && its_name.to_bytes() == name).then(|| (self.base + symbol.st_value) as usize)
+    }
+}

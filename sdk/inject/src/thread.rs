@@ -1,0 +1,159 @@
+//! What each thread keeps: its chunk, its clock, and what it is in the middle of.
+
+use std::cell::{Cell, RefCell};
+use std::mem;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use rocprof_live::definition::Definition;
+use rocprof_live::layout::Tally;
+use rocprof_live::record::{Close, Interval, Kind, Origin};
+use rocprof_live::{Place, Writer};
+
+use crate::clock::Clock;
+use crate::markers::Ranges;
+use crate::numbering::Cache;
+use crate::process::{self, Process};
+use crate::sys::{self, tls};
+
+pub use tls::current;
+
+/// Correlation ids are handed to threads in blocks, so that they rarely meet on the counter.
+const ID_BLOCK: u64 = 1024;
+static NEXT_ID_BLOCK: AtomicU64 = AtomicU64::new(0);
+
+/// The HIP call on whose behalf the thread is working.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    pub correlation: u64,
+    pub stream: u32,
+    /// The call only queues work, so returning from it promises nothing about the GPU.
+    pub is_asynchronous: bool,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    pub tid: u32,
+    pub process: Option<&'static Process>,
+    pub clock: Clock,
+    writer: RefCell<Option<Writer<'static>>>,
+    /// Left behind by a fork: its chunk is the parent's.
+    is_stale: Cell<bool>,
+    last_id: Cell<u64>,
+    /// The innermost recorded call.
+    pub call: Cell<u64>,
+    pub request: Cell<Request>,
+    pub ranges: Ranges,
+    pub streams: Cache<8>,
+    /// The number of its `hipStreamPerThread`, once used.
+    pub own_stream: Cell<u32>,
+    pub last_queue: Cell<Option<&'static crate::hsa::Queue>>,
+    pub scratch_start_ns: Cell<u64>,
+}
+
+impl Thread {
+    pub fn new() -> Self {
+        Self {
+            tid: sys::tid(),
+            process: process::run().map(process::Run::process),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub fn new_correlation(&self) -> u64 {
+        let mut last = self.last_id.get();
+        if last.is_multiple_of(ID_BLOCK) {
+            last = NEXT_ID_BLOCK.fetch_add(ID_BLOCK, Relaxed);
+        }
+        self.last_id.set(last + 1);
+        last + 1
+    }
+
+    /// A call or range that begins now.
+    #[inline]
+    pub fn begin(&self) -> Interval {
+        let parent = match self.call.get() {
+            0 => self.ranges.innermost().correlation,
+            call => call,
+        };
+        Interval {
+            correlation: self.new_correlation(),
+            parent,
+            start_ns: self.clock.now_ns(),
+            end_ns: 0,
+        }
+    }
+
+    /// Who is asking for work now: the HIP call, or else the HSA call.
+    #[inline]
+    pub fn origin(&self) -> Origin {
+        let request = self.request.get();
+        let correlation = match (request.correlation, self.call.get()) {
+            (0, 0) => self.new_correlation(),
+            (0, call) | (call, _) => call,
+        };
+        Origin {
+            correlation,
+            tid: self.tid,
+            stream: request.stream,
+        }
+    }
+
+    /// `None` if there is nowhere to write, which has been counted.
+    #[inline(always)]
+    pub fn write<T>(&self, write: impl FnOnce(&mut Writer<'static>) -> Option<T>) -> Option<T> {
+        // Borrowed only if a signal handler has interrupted a record with a traced call.
+        let Ok(mut writer) = self.writer.try_borrow_mut() else {
+            process::tally(Tally::RecordsDropped);
+            return None;
+        };
+        if writer.is_none() {
+            *writer = self.new_writer();
+        }
+        write(writer.as_mut()?)
+    }
+
+    #[cold]
+    fn new_writer(&self) -> Option<Writer<'static>> {
+        let arena = (!self.is_stale.get()).then(process::arena)??;
+        Some(Writer::new(arena, self.tid))
+    }
+
+    pub fn define(&self, kind: u32, id: u64, numbers: Vec<u64>, texts: Vec<Vec<u8>>) {
+        let definition = Definition {
+            kind,
+            id,
+            numbers,
+            texts,
+        };
+        self.write(|writer| {
+            writer.define(&definition);
+            Some(())
+        });
+    }
+
+    /// Ends an interval: in place, where `complete` adds the rest, or else by a record of its own.
+    #[inline(always)]
+    pub fn finish(&self, place: Place, by: u32, close: Close, complete: impl FnOnce(&[AtomicU64])) {
+        self.write(|writer| match writer.reopen(place) {
+            Some(body) => {
+                complete(body);
+                body[Interval::END_WORD].store(close.end_ns, Release);
+                None
+            }
+            None => writer.append_fixed(Kind::Close, by, &close),
+        });
+    }
+}
+
+pub fn restart_after_fork() {
+    let parent = current();
+    parent.is_stale.set(true);
+    // The parent's chunk is not mapped here, so it must not be sealed.
+    mem::forget(parent.writer.take());
+    tls::replace(|| Thread {
+        ranges: parent.ranges.inherited(),
+        ..Thread::new()
+    });
+}
