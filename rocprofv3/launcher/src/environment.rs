@@ -1,0 +1,82 @@
+//! The variables that bring the library into the program.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use rocprof_live::FOLDER_VARIABLE;
+
+use crate::Plan;
+
+/// Those through which a user asks ROCm to load a tool built on AMD's SDK.
+const OTHER_TOOLS: [&str; 2] = ["ROCP_TOOL_LIBRARIES", "ROCPROFILER_REGISTER_LIBRARY"];
+
+pub fn variables(
+    plan: &Plan,
+    library: &Path,
+    live_folder: &Path,
+    warn: &mut dyn FnMut(&str),
+) -> Vec<(&'static str, OsString)> {
+    let existing = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let joined = |ours: Vec<&OsStr>, name, separator: &str| {
+        let existing = existing(name);
+        let parts: Vec<_> = ours.into_iter().chain(existing.as_deref()).collect();
+        (name, parts.join(OsStr::new(separator)))
+    };
+    let preloads = [library]
+        .into_iter()
+        .chain(plan.preload.iter().map(|path| path.as_path()));
+    let mut variables = vec![
+        (FOLDER_VARIABLE, live_folder.into()),
+        joined(preloads.map(Path::as_os_str).collect(), "LD_PRELOAD", ":"),
+        ("HSA_TOOLS_LIB", hsa_tools(library, warn)),
+        // Or a runtime built with rocprofiler-register may pass over `HSA_TOOLS_LIB` in silence.
+        ("HSA_TOOLS_DISABLE_REGISTER", "1".into()),
+        // AddressSanitizer refuses to run behind a preloaded library, though ours hides nothing of it.
+        joined(
+            vec![OsStr::new("verify_asan_link_order=0")],
+            "ASAN_OPTIONS",
+            ":",
+        ),
+    ];
+    if plan.kokkos {
+        if existing("KOKKOS_TOOLS_LIBS")
+            .or(existing("KOKKOS_PROFILE_LIBRARY"))
+            .is_some()
+        {
+            warn(
+                "Kokkos loads one tool, so --kokkos-trace takes the place of the one that the environment names",
+            );
+        }
+        variables.extend(
+            ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"].map(|name| (name, library.into())),
+        );
+    }
+    for name in OTHER_TOOLS
+        .into_iter()
+        .filter(|name| existing(name).is_some())
+    {
+        warn(&format!(
+            "the profiler that {name} names will see no GPU work during this run"
+        ));
+    }
+    variables
+}
+
+/// Two profilers on one queue get each other's times wrong, so only the debug agent stays.
+fn hsa_tools(library: &Path, warn: &mut dyn FnMut(&str)) -> OsString {
+    let mut tools = OsString::from(library);
+    for tool in env::var("HSA_TOOLS_LIB")
+        .unwrap_or_default()
+        .split_whitespace()
+    {
+        if tool.contains("debug-agent") {
+            tools.push(format!(" {tool}"));
+        } else {
+            warn(&format!(
+                "{tool} is left out of HSA_TOOLS_LIB and will see no GPU work during this run"
+            ));
+        }
+    }
+    tools
+}

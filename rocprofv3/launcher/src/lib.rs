@@ -1,0 +1,163 @@
+//! Runs a program with the tracing library in it, and keeps its recording.
+//!
+//! The program gets its arguments, streams, signals and exit status as it would unprofiled.
+//!
+//! ```no_run
+//! use rocprof_launcher::{Plan, Tracing};
+//!
+//! let plan = Plan {
+//!     command: vec!["./app".into()],
+//!     tracing: Tracing::KERNELS,
+//!     output_folder: "out".into(),
+//!     ..Plan::default()
+//! };
+//! let run = rocprof_launcher::run(&plan, &mut |warning| eprintln!("{warning}"))?;
+//! println!("the recording is in {}", run.recording.display());
+//! run.ending.imitate();
+//! # Ok::<(), anyhow::Error>(())
+//! ```
+
+mod environment;
+mod folders;
+mod library;
+mod periods;
+mod program;
+mod signals;
+mod survivors;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use rocprof_live::Control;
+pub use rocprof_live::{Sighting, Tracing};
+use rocprof_recording::{Manifest, Mover};
+
+pub use folders::{discard, live_parent};
+pub use library::{unpack as unpack_library, write_roctx};
+pub use periods::Period;
+pub use program::{Ending, NotStarted, run_untraced, signal_name};
+pub use survivors::Survivor;
+
+use self::program::Program;
+
+/// How long we sleep while records are flowing, and while they are not.
+const BUSY_INTERVAL: Duration = Duration::from_millis(2);
+const IDLE_INTERVAL: Duration = Duration::from_millis(16);
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    pub tracing: Tracing,
+    /// The recording is kept below this folder.
+    pub output_folder: PathBuf,
+    /// More libraries for `LD_PRELOAD`.
+    pub preload: Vec<PathBuf>,
+    /// Have Kokkos report its regions.
+    pub kokkos: bool,
+    /// When to record; always, if there are none.
+    pub periods: Vec<Period>,
+    /// Stored in the recording's manifest.
+    pub settings: serde_json::Value,
+}
+
+/// A run whose program has ended. Until this is dropped, `--recover` leaves its recording alone.
+pub struct Run {
+    pub pid: u32,
+    pub ending: Ending,
+    /// The folder of the recording.
+    pub recording: PathBuf,
+    /// Processes of the run that outlive the program.
+    pub survivors: Vec<Survivor>,
+    control: Control,
+}
+
+impl Run {
+    /// Whether any process of the run reported this.
+    pub fn saw(&self, sighting: Sighting) -> bool {
+        self.sightings(sighting) > 0
+    }
+
+    pub fn sightings(&self, sighting: Sighting) -> u64 {
+        self.control.sightings(sighting)
+    }
+}
+
+/// Runs the program to its end. From then on this process holds back the signals that would stop
+/// it, so that a second Ctrl-C cannot spoil the export; [`Ending::imitate`] ends it.
+pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
+    let library = library::unpack()?;
+    let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
+    let start = || -> Result<_> {
+        let control = Control::create(live_folder.path(), plan.tracing)
+            .map_err(|cause| anyhow!("{}: {cause}", live_folder.path().display()))?;
+        control.set_suspended(!periods::state_at(&plan.periods, Duration::ZERO).0);
+        let topology = rocprof_topology::read(Path::new(rocprof_topology::SYSTEM_ROOT));
+        let live_path = live_folder.path().to_owned();
+        let manifest = Manifest::new(
+            live_path,
+            &topology.unwrap_or_default(),
+            plan.settings.clone(),
+        );
+        manifest
+            .write(recording.path())
+            .map_err(|error| anyhow!(error))?;
+        let variables = environment::variables(plan, &library, live_folder.path(), warn);
+        Ok((control, Program::start(&plan.command, variables)?))
+    };
+    let (control, mut program) = match { start }() {
+        Ok(started) => started,
+        Err(error) => {
+            folders::remove_recording(&recording.keep());
+            return Err(error);
+        }
+    };
+    let (live_folder, recording) = (live_folder.keep(), recording.keep());
+
+    let mut mover = Mover::new(&live_folder, &recording);
+    let ending = attend(&mut program, &mut mover, &control, &plan.periods, warn)?;
+    control.set_suspended(true);
+    let noted = match ending {
+        Ending::Signal(signal) => mover.note_signal(program.pid(), signal),
+        _ => Ok(()),
+    };
+    if let Err(error) = mover.finish().and(noted) {
+        warn(&format!(
+            "{error}; the rest of the recording is in {}",
+            live_folder.display()
+        ));
+    }
+    Ok(Run {
+        pid: program.pid(),
+        ending,
+        survivors: survivors::find(&live_folder),
+        recording,
+        control,
+    })
+}
+
+fn attend(
+    program: &mut Program,
+    mover: &mut Mover,
+    control: &Control,
+    periods: &[Period],
+    warn: &mut dyn FnMut(&str),
+) -> Result<Ending> {
+    let (started, mut interval) = (Instant::now(), BUSY_INTERVAL);
+    loop {
+        interval = if mover.step() {
+            BUSY_INTERVAL
+        } else {
+            IDLE_INTERVAL.min(interval * 2)
+        };
+        let (collecting, until_change) = periods::state_at(periods, started.elapsed());
+        if control.is_suspended() == collecting {
+            control.set_suspended(!collecting);
+        }
+        if let Some(ending) = program.wait(interval.min(until_change), warn)? {
+            return Ok(ending);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The recording of a run: moved to disk while the program runs, and read back as events.
+//!
+//! A recording is a folder with a manifest and one file of chunks for each process. A [`Mover`]
+//! fills it from the processes' live files; [`Recording`] reads it, together with whatever those
+//! still hold. `docs/recording.md` describes the format.
+//!
+//! ```no_run
+//! # fn read(sink: &mut dyn rocprof_events::Sink) -> rocprof_events::Result<()> {
+//! use rocprof_recording::Recording;
+//!
+//! for folder in Recording::find("out".as_ref()) {
+//!     Recording::open(&folder)?.stream(sink)?;
+//! }
+//! # Ok(()) }
+//! ```
+
+mod job;
+mod manifest;
+mod mover;
+mod read;
+
+use std::path::Path;
+
+pub use job::Rank;
+pub use manifest::Manifest;
+pub use mover::Mover;
+pub use read::{KernelNames, Recording};
+
+/// The folder, inside an output folder, that holds the recordings of its runs.
+pub const FOLDER_NAME: &str = ".rocprofv3";
+const CHUNKS_EXTENSION: &str = "chunks";
+
+/// Puts a file's name in front of what went wrong with it.
+fn at<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> rocprof_events::Error {
+    move |cause| format!("{}: {cause}", path.display()).into()
+}

@@ -1,0 +1,153 @@
+//! Reads a recording in two passes: one to index it, one to merge its chunks in order of time.
+
+mod agents;
+mod chunks;
+mod decode;
+mod index;
+mod merge;
+mod notices;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rocprof_events::{Result, Sink};
+use rocprof_live::{Arena, Control};
+
+use self::chunks::Chunks;
+use self::decode::Decoder;
+use self::index::Index;
+use crate::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest, at};
+
+/// How kernels are named in the events.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum KernelNames {
+    #[default]
+    Demangled,
+    Mangled,
+    /// The bare function name.
+    Truncated,
+}
+
+pub struct Recording {
+    pub manifest: Manifest,
+    pub kernel_names: KernelNames,
+    /// In the order in which the processes began to record.
+    processes: Vec<Files>,
+}
+
+#[derive(Default)]
+struct Files {
+    stored: Option<PathBuf>,
+    live: Option<PathBuf>,
+}
+
+impl Recording {
+    /// The recordings at `path`: a recording itself, an output folder, or its `.rocprofv3`.
+    pub fn find(path: &Path) -> Vec<PathBuf> {
+        let is_recording = |folder: &PathBuf| folder.join(Manifest::FILE_NAME).is_file();
+        let holder = if path.ends_with(FOLDER_NAME) {
+            path.to_owned()
+        } else {
+            path.join(FOLDER_NAME)
+        };
+        let mut found: Vec<_> = entries(&holder)
+            .chain([path.to_owned()])
+            .filter(is_recording)
+            .collect();
+        found.sort();
+        found
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let manifest = Manifest::read(folder)?;
+        fs::read_dir(folder).map_err(at(folder))?;
+        let mut processes: BTreeMap<_, Files> = BTreeMap::new();
+        let live = (manifest.host == Manifest::this_host()).then(|| entries(&manifest.live_folder));
+        for path in entries(folder).chain(live.into_iter().flatten()) {
+            let stem = path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
+            let began_ns = stem
+                .rsplit('-')
+                .next()
+                .and_then(|ns| ns.parse::<u64>().ok());
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some(CHUNKS_EXTENSION) => {
+                    processes.entry((began_ns, stem)).or_default().stored = Some(path)
+                }
+                Some(Arena::EXTENSION) => {
+                    processes.entry((began_ns, stem)).or_default().live = Some(path)
+                }
+                _ => {}
+            }
+        }
+        Ok(Self {
+            manifest,
+            kernel_names: KernelNames::default(),
+            processes: processes.into_values().collect(),
+        })
+    }
+
+    /// Whether the launcher of this run is still at work on it, on this host.
+    pub fn is_attended(&self) -> bool {
+        self.manifest.host == Manifest::this_host()
+            && Control::is_attended(&self.manifest.live_folder)
+    }
+
+    /// The size of the stored files.
+    pub fn bytes(&self) -> u64 {
+        let stored = self
+            .processes
+            .iter()
+            .filter_map(|files| files.stored.as_ref());
+        stored
+            .filter_map(|path| path.metadata().ok())
+            .map(|file| file.len())
+            .sum()
+    }
+
+    /// Gives each process to the sink, with its events in order of their start.
+    ///
+    /// Damaged records are passed over and counted among the process's notices.
+    pub fn stream(&self, sink: &mut dyn Sink) -> Result<()> {
+        self.stream_with_progress(sink, &mut |_| {})
+    }
+
+    /// The same, calling `advance` with the bytes of each chunk as it is read out.
+    pub fn stream_with_progress(
+        &self,
+        sink: &mut dyn Sink,
+        advance: &mut dyn FnMut(u64),
+    ) -> Result<()> {
+        for files in &self.processes {
+            let Some(mut chunks) = Chunks::open(files.stored.as_deref(), files.live.as_deref())?
+            else {
+                continue;
+            };
+            let mut index = Index::build(&mut chunks)?;
+            let (mut process, tables) =
+                tables::build(&self.manifest, &chunks, &index, self.kernel_names);
+            process.notices = notices::of_recording(&chunks, &index);
+            sink.begin(&process)?;
+            let starts = std::mem::take(&mut index.starts);
+            let mut decoder = Decoder::new(process, tables, &index);
+            merge::in_order(&chunks, starts, advance, |tid, head, body| {
+                decoder.emit(tid, head, body, sink)
+            })?;
+            sink.end(&decoder.finish())?;
+        }
+        Ok(())
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
