@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{self, Child, Command};
+use std::process::{self, Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
@@ -27,6 +27,11 @@ pub enum Ending {
 }
 
 impl Ending {
+    fn of(status: ExitStatus) -> Self {
+        let signal = || Ending::Signal(status.signal().unwrap_or(libc::SIGKILL));
+        status.code().map_or_else(signal, Ending::Exit)
+    }
+
     /// Ends this process as the program ended.
     pub fn imitate(self) -> ! {
         match self {
@@ -90,8 +95,13 @@ fn launch<T>(words: &[OsString], start: impl FnOnce(&mut Command) -> io::Result<
 }
 
 /// Becomes the program, with nothing injected. Returns only if it cannot be started.
-pub fn run_untraced(command: &[OsString]) -> Result<std::convert::Infallible> {
+pub fn become_program(command: &[OsString]) -> Result<std::convert::Infallible> {
     launch(command, |command| Err(command.exec()))
+}
+
+/// Runs the program with nothing injected.
+pub fn run_untraced(command: &[OsString]) -> Result<Ending> {
+    launch(command, Command::status).map(Ending::of)
 }
 
 pub struct Program {
@@ -134,8 +144,7 @@ impl Program {
             .try_wait()
             .context("cannot wait for the program")?
         {
-            let signal = || Ending::Signal(status.signal().unwrap_or(libc::SIGKILL));
-            return Ok(Some(status.code().map_or_else(signal, Ending::Exit)));
+            return Ok(Some(Ending::of(status)));
         }
         let overdue = self
             .deadline

@@ -98,6 +98,13 @@ impl Recording {
             && Control::is_attended(&self.manifest.live_folder)
     }
 
+    /// The first process that recorded anything.
+    pub fn first_pid(&self) -> Option<u32> {
+        let files = self.processes.first()?;
+        let name = files.stored.as_ref().or(files.live.as_ref())?.file_name()?;
+        name.to_str()?.split('-').next()?.parse().ok()
+    }
+
     /// The size of the stored files.
     pub fn bytes(&self) -> u64 {
         let stored = self

@@ -1,0 +1,321 @@
+//! Job files (`-i`): text with a `pmc:` line for each run, or YAML or JSON with a list of `jobs`.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use yaml_rust2::scanner::{Scanner, TokenType};
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::definition::{command, is_list, is_switch, named};
+use super::values::boolean;
+use super::{Given, refused};
+
+const LIMIT_BYTES: u64 = 1 << 20;
+const DEPTH_LIMIT: usize = 16;
+/// Each may double what the one before it stands for.
+const ALIAS_LIMIT: usize = 16;
+/// Options that choose what the command does, and so make no sense in one of its jobs.
+const NOT_FOR_JOBS: [&str; 10] = [
+    "input",
+    "recover",
+    "doctor",
+    "doctor-probe",
+    "generate",
+    "install-roctx",
+    "version",
+    "list-avail",
+    "list-basic",
+    "list-derived",
+];
+
+/// One run of the program.
+#[derive(Debug, Default)]
+pub struct Job {
+    /// The file and where in it, for messages.
+    pub place: String,
+    pub options: Given,
+    /// Below the output folder, if the job's files need a folder of their own.
+    pub folder: Option<String>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<Job>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(LIMIT_BYTES + 1).read_to_end(&mut bytes));
+    let jobs = read
+        .map_err(Into::into)
+        .and_then(|_| parse(&bytes, &path.display().to_string()));
+    jobs.with_context(|| path.display().to_string())
+}
+
+fn parse(bytes: &[u8], file: &str) -> Result<Vec<Job>> {
+    ensure!(
+        bytes.len() as u64 <= LIMIT_BYTES,
+        "over 1 MiB, so not a job file"
+    );
+    let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+    let is_structured =
+        text.trim_start().starts_with('{') || text.lines().any(|line| key_of(line) == "jobs");
+    let (stem, places) = if is_structured {
+        ("pass", structured(&text)?)
+    } else {
+        ("pmc", plain(&text)?)
+    };
+    ensure!(
+        !places.is_empty(),
+        "no jobs: expected `pmc:` lines, or a YAML or JSON list named `jobs`"
+    );
+    let several = places.len() > 1;
+    let job = |((place, options), number): ((String, Given), usize)| {
+        options
+            .parse()
+            .map_err(|cause| anyhow!("{place}: {}", first_line(&cause)))?;
+        Ok(Job {
+            place: format!("{file}, {place},"),
+            folder: (several || options.0.contains_key("pmc")).then(|| format!("{stem}_{number}")),
+            options,
+        })
+    };
+    places.into_iter().zip(1..).map(job).collect()
+}
+
+/// The cause in one of clap's errors, without its advice on usage.
+pub fn first_line(error: &anyhow::Error) -> String {
+    let text = error.to_string();
+    let cause = text
+        .split("\n\n")
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
+    cause.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn decode(bytes: &[u8]) -> Result<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    };
+    ensure!(!text.contains('\0'), "not a text file");
+    Ok(text)
+}
+
+fn key_of(line: &str) -> String {
+    let key = line.split_once(':').map_or("", |(key, _)| key);
+    key.trim().trim_matches(['"', '\'']).to_ascii_lowercase()
+}
+
+/// `kernel:` and `range:` are the older rocprof's, and hold for every line of counters.
+fn plain(text: &str) -> Result<Vec<(String, Given)>> {
+    let (mut jobs, mut shared) = (Vec::new(), Given::default());
+    for (line, number) in text.lines().zip(1..) {
+        let line = line.split('#').next().unwrap_or_default();
+        let rest = line.split_once(':').map_or("", |(_, rest)| rest);
+        let words = rest
+            .split([' ', '\t', ',', ';', '\u{a0}'])
+            .filter(|word| !word.is_empty());
+        let (words, place): (Vec<String>, _) =
+            (words.map(str::to_owned).collect(), format!("line {number}"));
+        let mut job = Given::default();
+        let added = match key_of(line).as_str() {
+            "pmc" if !words.is_empty() => add(&mut job, "pmc", words),
+            "kernel" => add(&mut shared, "kernel-names", words),
+            key @ ("range" | "gpu") if !words.is_empty() => {
+                Err(anyhow!("`{key}:` is not supported"))
+            }
+            _ => Ok(()),
+        };
+        added.context(place.clone())?;
+        jobs.extend((job != Given::default()).then_some((place, job)));
+    }
+    if jobs.is_empty() && shared != Given::default() {
+        return Ok(vec![("its filters".to_owned(), shared)]);
+    }
+    Ok(jobs
+        .into_iter()
+        .map(|(place, job)| (place, job.over(&shared)))
+        .collect())
+}
+
+/// JSON is read as the YAML that it also is.
+fn structured(text: &str) -> Result<Vec<(String, Given)>> {
+    let text = if text.trim_start().starts_with('{') {
+        text.replace('\t', " ")
+    } else {
+        text.to_owned()
+    };
+    check_nesting(&text)?;
+    let mut jobs = Vec::new();
+    for document in YamlLoader::load_from_str(&text)?
+        .iter()
+        .filter(|document| !document.is_null())
+    {
+        let list = entries(document)?
+            .into_iter()
+            .find(|(key, _)| key == "jobs");
+        jobs.extend(
+            list.and_then(|(_, list)| list.as_vec().cloned())
+                .context("`jobs` is not a list")?,
+        );
+    }
+    let job = |(job, number)| {
+        let place = format!("job {number}");
+        let options = options_of(job).context(place.clone())?;
+        Ok((place, options))
+    };
+    jobs.iter().zip(1..).map(job).collect()
+}
+
+fn check_nesting(text: &str) -> Result<()> {
+    use TokenType::*;
+    let (mut depth, mut aliases) = (0usize, 0);
+    for token in Scanner::new(text.chars()) {
+        match token.1 {
+            BlockSequenceStart | BlockMappingStart | FlowSequenceStart | FlowMappingStart => {
+                depth += 1
+            }
+            BlockEnd | FlowSequenceEnd | FlowMappingEnd => depth = depth.saturating_sub(1),
+            Alias(_) => aliases += 1,
+            _ => {}
+        }
+        let line = token.0.line();
+        ensure!(
+            depth <= DEPTH_LIMIT,
+            "line {line}: nested more than {DEPTH_LIMIT} deep"
+        );
+        ensure!(
+            aliases <= ALIAS_LIMIT,
+            "line {line}: more than {ALIAS_LIMIT} aliases"
+        );
+    }
+    Ok(())
+}
+
+/// A mapping's values by their keys, spelt as long options.
+fn entries(mapping: &Yaml) -> Result<Vec<(String, &Yaml)>> {
+    let pairs = mapping
+        .as_hash()
+        .context("expected keys with values")?
+        .iter();
+    pairs
+        .map(|(key, value)| {
+            Ok((
+                scalar(key)?.trim().to_ascii_lowercase().replace('_', "-"),
+                value,
+            ))
+        })
+        .collect()
+}
+
+fn scalar(value: &Yaml) -> Result<String> {
+    Ok(match value {
+        Yaml::String(text) | Yaml::Real(text) => text.clone(),
+        Yaml::Integer(number) => number.to_string(),
+        Yaml::Boolean(flag) => flag.to_string(),
+        Yaml::Null => String::new(),
+        // An unquoted range, such as `[1, [3-5]]`, or one group of counters.
+        Yaml::Array(items) => items
+            .iter()
+            .map(scalar)
+            .collect::<Result<Vec<_>>>()?
+            .join(","),
+        _ => bail!("expected a text, number or list"),
+    })
+}
+
+fn options_of(job: &Yaml) -> Result<Given> {
+    let mut options = Given::default();
+    for (name, value) in entries(job)? {
+        let items = value
+            .as_vec()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        let values = items
+            .iter()
+            .map(scalar)
+            .collect::<Result<Vec<_>>>()
+            .context(name.replace('-', "_"))?;
+        add(&mut options, &name, values)?;
+    }
+    Ok(options)
+}
+
+/// An empty value counts as none.
+fn add(options: &mut Given, name: &str, mut values: Vec<String>) -> Result<()> {
+    values.retain(|value| !value.is_empty());
+    if values.is_empty() {
+        return Ok(());
+    }
+    refused::check(name).map_err(|refusal| anyhow!(refusal.0))?;
+    let (command, key) = (command(), name.replace('-', "_"));
+    let option = named(&command, name).filter(|_| !NOT_FOR_JOBS.contains(&name));
+    let option = option.with_context(|| format!("`{key}` is not an option that a job can set"))?;
+    ensure!(
+        values.len() == 1 || is_list(option),
+        "`{key}` takes one value"
+    );
+    let spelt = |value: &String| {
+        OsString::from(
+            boolean(value)
+                .filter(|_| is_switch(option))
+                .unwrap_or(value),
+        )
+    };
+    options
+        .0
+        .entry(name.to_owned())
+        .or_default()
+        .extend(values.iter().map(spelt));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn yaml_and_json_give_the_same_jobs_however_they_are_saved() {
+        let mut random = fastrand::Rng::with_seed(9);
+        for _ in 0..60 {
+            let name: String = (0..random.usize(1..9))
+                .map(|_| random.choice("aZ é#:-'%{".chars()).unwrap())
+                .collect();
+            let (on, quoted) = (random.bool(), serde_json::to_string(&name).unwrap());
+            let job = serde_json::json!({"stats": on, "output_file": name, "output_format": ["csv", "json"]});
+            let json = serde_json::to_string_pretty(&serde_json::json!({"jobs": [job]})).unwrap();
+            let yaml = format!(
+                "# title\n\nJobs:\n- stats: {on}\n  output-file: {quoted}\n  output_format: [csv, json]\n"
+            );
+            let wanted = [
+                format!("--output-file={name}"),
+                "--output-format=csv".into(),
+                "--output-format=json".into(),
+                format!("--stats={on}"),
+            ];
+            for text in [
+                json.replace("  ", "\t")
+                    .replace(&quoted.replace("  ", "\t"), &quoted),
+                yaml,
+            ] {
+                let text = if random.bool() {
+                    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                } else {
+                    text
+                };
+                let jobs = parse(text.as_bytes(), "f").unwrap();
+                assert_eq!(
+                    jobs[0].options.words(),
+                    wanted.clone().map(OsString::from),
+                    "{text}"
+                );
+                // Whatever a cut leaves, it is an answer or an error.
+                let _ = parse(&text.as_bytes()[..random.usize(..text.len())], "f");
+            }
+        }
+    }
+}

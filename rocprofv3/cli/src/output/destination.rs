@@ -1,0 +1,242 @@
+//! Where the files go, and how they keep from overwriting anyone's.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use rocprof_events::Process;
+use rocprof_formats::Format;
+use rocprof_recording::{FOLDER_NAME, Manifest, Rank};
+
+use super::Settings;
+use super::placeholders::{Launch, Subject, mentions};
+use crate::messages::note;
+use crate::options::{Options, Usage};
+
+const DEFAULT_PREFIX: &str = "%hostname%/%pid%";
+const TRACES: &str =
+    "kernel hip_api hsa_api marker_api rccl_api memory_copy memory_allocation scratch_memory";
+const OTHER_PROCESS_FILES: &str = "agent_info.csv process_info.csv domain_stats.csv counter_collection.csv results.json results.db";
+const RUN_FILES: &str = "results.pftrace results.otf2 results.def results config.json";
+
+#[derive(Clone)]
+pub struct Destination {
+    /// As much of the output folder as is known before the program runs. It holds the recording.
+    pub base: PathBuf,
+    /// The rest of each file's path up to its kind, with its placeholders.
+    pub(super) template: String,
+    pub(super) launch: Launch,
+}
+
+pub fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
+    let mut path = OsString::from(prefix);
+    path.push(format!("_{suffix}"));
+    path.into()
+}
+
+impl Destination {
+    /// `subfolder` is that of one job among several.
+    pub fn at_launch(options: &Options, subfolder: Option<&str>) -> Result<Self> {
+        let directory = options.output_directory.clone().unwrap_or_default();
+        let prefix = options.output_file.as_deref().unwrap_or(DEFAULT_PREFIX);
+        Self::new(Launch::now(), &directory, subfolder, prefix)
+    }
+
+    /// Beside the recording, wherever that has been moved, unless `typed` says otherwise.
+    pub fn at_recovery(recording: &Path, settings: &Settings, typed: &Options) -> Result<Self> {
+        let holder = recording
+            .parent()
+            .filter(|holder| holder.ends_with(FOLDER_NAME));
+        let beside = Self {
+            base: folder_or_here(
+                holder
+                    .and_then(Path::parent)
+                    .unwrap_or(Path::new(""))
+                    .to_owned(),
+            ),
+            template: typed
+                .output_file
+                .clone()
+                .unwrap_or_else(|| settings.template.clone()),
+            launch: settings.launch.clone(),
+        };
+        match (&typed.output_directory, &typed.output_file) {
+            (None, None) => Ok(beside),
+            (directory, _) => Self::new(
+                beside.launch,
+                directory.as_ref().unwrap_or(&beside.base),
+                None,
+                &beside.template,
+            ),
+        }
+    }
+
+    fn new(
+        mut launch: Launch,
+        directory: &Path,
+        subfolder: Option<&str>,
+        prefix: &str,
+    ) -> Result<Self> {
+        if prefix.is_empty() || prefix.ends_with('/') {
+            return Err(Usage(format!(
+                "-o {prefix:?} must end in the start of a file name; a folder goes with -d"
+            ))
+            .into());
+        }
+        launch.learn(&directory.to_string_lossy())?;
+        launch.learn(prefix)?;
+        let (mut base, mut rest) = (PathBuf::new(), PathBuf::new());
+        for part in directory
+            .components()
+            .filter(|part| *part != Component::CurDir)
+        {
+            let known = match part.as_os_str().to_str() {
+                Some(text) => launch.fill(text, None).map(OsString::from),
+                None => Some(part.as_os_str().to_owned()),
+            };
+            match known.filter(|_| rest.as_os_str().is_empty()) {
+                Some(known) => base.push(known),
+                None => rest.push(part),
+            }
+        }
+        rest.extend(subfolder.into_iter().chain([prefix]));
+        Ok(Self {
+            base: folder_or_here(base),
+            template: rest.to_string_lossy().into_owned(),
+            launch,
+        })
+    }
+
+    pub fn names_each_process(&self) -> bool {
+        mentions(&self.template, &["pid"])
+    }
+
+    /// The Perfetto file to which all ranks of the job add their traces.
+    pub fn shared_timeline(&self) -> PathBuf {
+        let name = format!("all_ranks_{}_results.pftrace", self.launch.step);
+        match self
+            .launch
+            .fill(&self.template, None)
+            .filter(|_| !mentions(&self.template, &["hostname"]))
+        {
+            Some(common) => suffixed(&self.base.join(common), &name),
+            None => self.base.join(name),
+        }
+    }
+
+    fn prefix(&self, subject: &Subject<'_>, has_peers: bool) -> PathBuf {
+        let filled = self.launch.fill(&self.template, Some(subject));
+        let prefix = self
+            .base
+            .join(filled.unwrap_or_else(|| subject.pid.to_string()));
+        // A name that the user made unique is left as it is.
+        let is_unique = mentions(&self.template, &["rank", "nid", "pid"])
+            && !self.template.ends_with(DEFAULT_PREFIX);
+        match subject.rank.filter(|_| has_peers && !is_unique) {
+            Some(rank) => suffixed(&prefix, &format!("rank{rank}")),
+            None => prefix,
+        }
+    }
+}
+
+fn folder_or_here(folder: PathBuf) -> PathBuf {
+    if folder.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        folder
+    }
+}
+
+/// Gives out prefixes under which no file will be overwritten.
+///
+/// Files of an earlier run are moved aside, so that the plain name is always the latest run's, as
+/// scripts expect. Files written since this run began are another process's, and keep their names.
+pub struct Namer {
+    destination: Destination,
+    launched: SystemTime,
+}
+
+impl Namer {
+    pub fn new(destination: &Destination, recording: &Path) -> Self {
+        // By the file system's clock, which on a network may not be ours.
+        let launched = recording
+            .join(Manifest::FILE_NAME)
+            .metadata()
+            .and_then(|file| file.modified());
+        Self {
+            destination: destination.clone(),
+            launched: launched.unwrap_or(SystemTime::UNIX_EPOCH),
+        }
+    }
+
+    pub fn for_run(&self, program: &Subject<'_>, options: &Options) -> PathBuf {
+        let prefix = self
+            .destination
+            .prefix(program, self.destination.launch.has_peers);
+        let writes = |format| options.output_format.contains(&format);
+        let is_used =
+            writes(Format::Pftrace) || writes(Format::Otf2) || options.output_config.is_some();
+        let kinds = RUN_FILES.split(' ').filter(|_| is_used).map(str::to_owned);
+        self.claim(prefix, program.pid, &kinds.collect::<Vec<_>>())
+    }
+
+    pub fn for_process(&self, process: &Process) -> PathBuf {
+        let subject = Subject {
+            pid: process.pid,
+            parent_pid: process.parent_pid,
+            rank: process.rank,
+            command: &process.command,
+        };
+        let rank = Rank::from_variables(|name| process.environment.get(name).cloned());
+        let traces = TRACES
+            .split(' ')
+            .flat_map(|stem| ["trace", "stats"].map(|kind| format!("{stem}_{kind}.csv")));
+        let kinds: Vec<_> = traces
+            .chain(OTHER_PROCESS_FILES.split(' ').map(str::to_owned))
+            .collect();
+        self.claim(
+            self.destination
+                .prefix(&subject, rank.is_some_and(Rank::has_peers)),
+            process.pid,
+            &kinds,
+        )
+    }
+
+    fn claim(&self, mut prefix: PathBuf, pid: u32, kinds: &[String]) -> PathBuf {
+        let times = |prefix: &Path| -> Vec<_> {
+            let modified = |kind: &String| {
+                suffixed(prefix, kind)
+                    .metadata()
+                    .and_then(|file| file.modified())
+                    .ok()
+            };
+            kinds.iter().filter_map(modified).collect()
+        };
+        loop {
+            let existing = times(&prefix);
+            if existing.is_empty() {
+                return prefix;
+            }
+            if existing.iter().all(|&time| time < self.launched) {
+                let mut asides =
+                    (1..).map(|number| suffixed(&prefix, &format!("previous{number}")));
+                let aside = asides
+                    .find(|aside| times(aside).is_empty())
+                    .unwrap_or_default();
+                for kind in kinds {
+                    let _ = fs::rename(suffixed(&prefix, kind), suffixed(&aside, kind));
+                }
+                if times(&prefix).is_empty() {
+                    note(&format!(
+                        "the files of an earlier run are now {}_*",
+                        aside.display()
+                    ));
+                    return prefix;
+                }
+            }
+            prefix = suffixed(&prefix, &pid.to_string());
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! From options to what the launcher is to do.
+
+use anyhow::{Result, anyhow};
+use rocprof_formats::Format;
+use rocprof_launcher::{Plan, Tracing};
+
+use crate::messages::note;
+use crate::options::{Options, Usage, is_on};
+use crate::output;
+
+/// What is traced. A narrower switch overrides the wider ones that hold it.
+pub fn tracing(options: &Options) -> Tracing {
+    let o = options;
+    let runtime = o.runtime_trace.or(o.sys_trace);
+    let (hsa, kokkos) = (o.hsa_trace.or(o.sys_trace), o.kokkos_trace.filter(|&on| on));
+    let choices = [
+        (Tracing::KERNELS, o.kernel_trace.or(runtime)),
+        (Tracing::COPIES, o.memory_copy_trace.or(runtime)),
+        (Tracing::ALLOCATIONS, o.memory_allocation_trace.or(runtime)),
+        (Tracing::SCRATCH, o.scratch_memory_trace.or(runtime)),
+        (Tracing::RCCL, o.rccl_trace.or(runtime)),
+        (Tracing::MARKERS, o.marker_trace.or(kokkos).or(runtime)),
+        (
+            Tracing::HIP_RUNTIME,
+            o.hip_runtime_trace.or(o.hip_trace).or(runtime),
+        ),
+        (
+            Tracing::HIP_COMPILER,
+            o.hip_compiler_trace.or(o.hip_trace).or(o.sys_trace),
+        ),
+        (Tracing::HSA_CORE, o.hsa_core_trace.or(hsa)),
+        (Tracing::HSA_AMD, o.hsa_amd_trace.or(hsa)),
+        (Tracing::HSA_IMAGE, o.hsa_image_trace.or(hsa)),
+        (Tracing::HSA_FINALIZER, o.hsa_finalizer_trace.or(hsa)),
+    ];
+    let chosen = choices.into_iter().filter(|&(_, switch)| is_on(switch));
+    chosen.fold(Tracing::NOTHING, |all, (one, _)| all | one)
+}
+
+/// Checks the options against one another, before anything is launched.
+pub fn check(options: &Options) -> Result<()> {
+    let tracing = tracing(options);
+    let filters_kernels = output::KernelFilter::new(options).is_some();
+    let prints_summary = output::summary_options(options).is_some();
+    let mistakes = [
+        (
+            tracing == Tracing::NOTHING,
+            "nothing to trace: give --kernel-trace, --runtime-trace or another option of --help",
+        ),
+        (
+            filters_kernels && !tracing.has(Tracing::KERNELS),
+            "kernel filters need --kernel-trace",
+        ),
+        (
+            is_on(options.kernel_rename) && !tracing.has(Tracing::KERNELS),
+            "--kernel-rename needs --kernel-trace",
+        ),
+        (
+            options.summary_output_file.is_some() && !prints_summary,
+            "--summary-output-file needs --summary, --summary-per-domain or --summary-groups",
+        ),
+        (
+            options.arch.is_some(),
+            "--arch is for listing counters; a run uses the GPUs present",
+        ),
+        (
+            !options.extra_counters.is_empty(),
+            "--extra-counters is for listing counters",
+        ),
+        (
+            options.perfetto_backend.as_deref() == Some("system"),
+            "--perfetto-backend system is not supported: the trace is written to a file",
+        ),
+    ];
+    if let Some((_, mistake)) = mistakes.iter().find(|(made, _)| *made) {
+        return Err(Usage((*mistake).to_owned()).into());
+    }
+    if let Some(summary) = output::summary_options(options) {
+        summary.check().map_err(|cause| Usage(cause.to_string()))?;
+    }
+    options
+        .output_format
+        .iter()
+        .try_for_each(|format| format.check_available())
+        .map_err(|cause| anyhow!(cause))?;
+    note_needless(options);
+    Ok(())
+}
+
+fn note_needless(o: &Options) {
+    let sizes_buffer = o
+        .perfetto_buffer_size
+        .or(o.perfetto_shmem_size_hint)
+        .is_some();
+    let notes = [
+        (
+            sizes_buffer || o.perfetto_buffer_fill_policy.is_some() || o.perfetto_backend.is_some(),
+            "the --perfetto options are not needed: the trace is streamed, and there is no buffer to fill",
+        ),
+        (
+            o.disable_signal_handlers.is_some(),
+            "--disable-signal-handlers is not needed: no handler is ever installed in the program",
+        ),
+        (
+            o.sdk_version.is_some() || o.sdk_soversion.is_some() || o.rocm_root.is_some(),
+            "--rocm-root, --sdk-version and --sdk-soversion are not needed: the ROCm that the program loads is traced",
+        ),
+        (
+            is_on(o.stats) && !o.output_format.contains(&Format::Csv),
+            "--stats writes CSV files, so it needs -f csv; JSON and rocpd always hold totals",
+        ),
+    ];
+    notes
+        .iter()
+        .filter(|(applies, _)| *applies)
+        .for_each(|(_, text)| note(text));
+}
+
+/// The plan, but for its command and where it records.
+pub fn launch_plan(options: &Options) -> Plan {
+    let mut tracing = tracing(options);
+    if is_on(options.kernel_rename.or(options.kokkos_trace)) && tracing.has(Tracing::KERNELS) {
+        tracing = tracing | Tracing::RANGE_LABELS;
+    }
+    if is_on(options.selected_regions) {
+        tracing = tracing | Tracing::START_PAUSED;
+    }
+    let periods = options.collection_period.iter();
+    Plan {
+        tracing,
+        preload: options.preload.clone(),
+        kokkos: is_on(options.kokkos_trace),
+        periods: periods
+            .map(|triplet| triplet.period(options.collection_period_unit))
+            .collect(),
+        ..Plan::default()
+    }
+}

@@ -1,0 +1,226 @@
+//! Runs the program, once for each job, and exports what it recorded.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, anyhow};
+use rocprof_launcher::{Ending, Plan, Run, Sighting, signal_name};
+use rocprof_recording::{Rank, Recording};
+use rocprof_text::{counted, shell_word};
+
+use crate::messages::{self, info, note, warning};
+use crate::options::{Given, Invocation, Job, Options, Usage, is_on, read_jobs};
+use crate::output::{self, Destination, Export, Settings};
+use crate::plan;
+
+pub fn run(invocation: &Invocation, options: &Options) -> Result<()> {
+    if invocation.program.is_empty() {
+        let example = "for example: rocprofv3 --kernel-trace -- ./app (see --help)";
+        return Err(Usage(format!("no program to run; {example}")).into());
+    }
+    let jobs = options
+        .input
+        .as_deref()
+        .map_or_else(|| Ok(vec![Job::default()]), read_jobs)?;
+    let mut passes = Vec::new();
+    for job in jobs {
+        let given = invocation.with_job(&job)?;
+        let options = given.parse()?;
+        plan::check(&options)?;
+        passes.push((given, options, job.folder));
+    }
+    if passes.len() > 1 {
+        note(&format!(
+            "the program runs {} times, once for each job",
+            passes.len()
+        ));
+    }
+    let is_only_pass = passes.len() == 1;
+    for (given, options, folder) in passes {
+        let ending = match is_chosen_rank(&options)? {
+            true => pass(&invocation.program, &given, &options, folder.as_deref())?,
+            false => untraced(&invocation.program, is_only_pass)?,
+        };
+        if ending != Ending::Exit(0) {
+            ending.imitate();
+        }
+    }
+    Ok(())
+}
+
+fn is_chosen_rank(options: &Options) -> Result<bool> {
+    let Some(chosen) = &options.profile_mpi_ranks else {
+        return Ok(true);
+    };
+    let rank = Rank::from_variables(|name| std::env::var(name).ok()).ok_or_else(|| {
+        Usage("--profile-mpi-ranks: no MPI or Slurm variable gives a rank; put mpirun or srun before rocprofv3".to_owned())
+    })?;
+    match rank.size {
+        Some(size) if chosen.highest() >= size.into() => {
+            let highest = chosen.highest();
+            Err(Usage(format!(
+                "--profile-mpi-ranks names rank {highest}, and the job has {size} ranks"
+            ))
+            .into())
+        }
+        _ => Ok(chosen.contains(rank.number)),
+    }
+}
+
+/// A rank that is not profiled must still take part in every pass.
+fn untraced(program: &[OsString], is_only_pass: bool) -> Result<Ending> {
+    if is_only_pass {
+        match rocprof_launcher::become_program(program)? {}
+    }
+    rocprof_launcher::run_untraced(program)
+}
+
+fn pass(
+    program: &[OsString],
+    given: &Given,
+    options: &Options,
+    folder: Option<&str>,
+) -> Result<Ending> {
+    let destination = Destination::at_launch(options, folder)?;
+    let settings = Settings::new(given, program, &destination);
+    let plan = Plan {
+        command: program.to_vec(),
+        output_folder: destination.base.clone(),
+        settings: serde_json::to_value(&settings)?,
+        ..plan::launch_plan(options)
+    };
+    info(&format!(
+        "running {:?} with {}",
+        settings.program,
+        given.to_json()
+    ));
+    let run = rocprof_launcher::run(&plan, &mut warning)?;
+    info(&format!("exporting {}", run.recording.display()));
+    warn_of_sightings(&run);
+
+    let recording = Recording::open(&run.recording).map_err(|cause| anyhow!(cause))?;
+    let manifest = recording.manifest.clone();
+    let export = Export {
+        given,
+        options,
+        settings: &settings,
+        destination: &destination,
+        program_pid: Some(run.pid),
+    };
+    match export.run(recording, &run.recording) {
+        Ok(outcome) => {
+            if outcome.stats.events == 0 && !outcome.is_below_minimum {
+                warning(&format!(
+                    "nothing was recorded: {}",
+                    why_empty(&run, options, &outcome)
+                ));
+            }
+            output::report(&outcome, options);
+            rocprof_launcher::discard(&run.recording, &manifest, is_on(options.keep_recording));
+            mention_survivors(&run);
+            Ok(run.ending)
+        }
+        Err(error) => {
+            let folder = destination.base.display().to_string();
+            messages::error(&format!("{error:#}"));
+            note(&format!(
+                "the recording is kept; to export it: rocprofv3 --recover {}",
+                shell_word(&folder)
+            ));
+            Ok(if run.ending == Ending::Exit(0) {
+                Ending::Exit(1)
+            } else {
+                run.ending
+            })
+        }
+    }
+}
+
+fn warn_of_sightings(run: &Run) {
+    if run.saw(Sighting::OtherProfiler) {
+        warning(
+            "the program has a profiler of its own (it exports rocprofiler_configure, as PyTorch does), \
+             which will see no GPU work while rocprofv3 runs",
+        );
+    }
+    if run.saw(Sighting::RuntimeRefused) {
+        warning(
+            "the HSA runtime's function tables have a layout that this release does not know, so it was \
+             left alone and its GPU work was not seen; please report the output of rocprofv3 --doctor",
+        );
+    }
+    let missed = run.sightings(Sighting::RuntimeMissed);
+    if missed > 0 {
+        warning(&format!(
+            "the GPU work of {} was not seen, as the HSA runtime never called the profiler; \
+             does the program change HSA_TOOLS_LIB?",
+            counted(missed, "launch", "launches")
+        ));
+    }
+    let unrecorded = run.sightings(Sighting::NoLiveFile);
+    if unrecorded > 0 {
+        warning(&format!(
+            "all records of {} were dropped, as no file could be created for them; \
+             set ROCPROF_TMPDIR to a local folder with room",
+            counted(unrecorded, "process", "processes")
+        ));
+    }
+}
+
+fn why_empty(run: &Run, options: &Options, outcome: &output::Outcome) -> String {
+    let saw = |sighting| run.saw(sighting);
+    let was_lost = outcome
+        .processes
+        .iter()
+        .any(|process| !process.notices.is_empty());
+    let cause = if outcome.filtered_out > 0 {
+        return format!(
+            "the kernel filter matched none of {}",
+            counted(outcome.filtered_out, "dispatch", "dispatches")
+        );
+    } else if !saw(Sighting::LibraryLoaded) {
+        "the tracing library was not loaded; a static or set-user-ID program cannot be traced"
+    } else if was_lost
+        || saw(Sighting::RuntimeRefused)
+        || saw(Sighting::RuntimeMissed)
+        || saw(Sighting::NoLiveFile)
+    {
+        "see the other warnings"
+    } else if is_on(options.selected_regions) && !saw(Sighting::Resumed) {
+        "--selected-regions records from roctxProfilerResume on, and the program never called it"
+    } else if !options.collection_period.is_empty() {
+        "the program did nothing that is traced within the collection periods"
+    } else if saw(Sighting::Paused) {
+        "the program paused the profiler with roctxProfilerPause"
+    } else if let Ending::Signal(signal) = run.ending {
+        return format!(
+            "{} ended the program before any of its GPU work had finished",
+            signal_name(signal)
+        );
+    } else if saw(Sighting::RuntimeHooked) {
+        "the program started the GPU runtime, but launched no kernel and did nothing else that is traced"
+    } else {
+        "the program did not use a GPU, or its runtime found none; rocprofv3 --doctor checks this machine"
+    };
+    cause.to_owned()
+}
+
+fn mention_survivors(run: &Run) {
+    const NAMED: usize = 8;
+    let named = run
+        .survivors
+        .iter()
+        .take(NAMED)
+        .map(|one| format!("{} ({})", one.pid, one.name));
+    let more = run
+        .survivors
+        .len()
+        .checked_sub(NAMED + 1)
+        .map(|more| format!("{} more", more + 1));
+    let all: Vec<_> = named.chain(more).collect();
+    if !all.is_empty() {
+        note(&format!(
+            "still running, and no longer traced: {}",
+            all.join(", ")
+        ));
+    }
+}
