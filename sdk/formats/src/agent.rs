@@ -117,3 +117,53 @@ fn unpacked(key: &str, mut value: u64) -> Value {
     }
     json
 }
+
+/// The reverse of [`to_json`], which also reads AMD's.
+pub(crate) fn from_json(json: &Value) -> Agent {
+    let text = |key: &str| json[key].as_str().unwrap_or_default().to_owned();
+    let id = |key: &str| json[key].as_u64().and_then(|id| u32::try_from(id).ok());
+    let node_id = id("node_id").unwrap_or(0);
+    let mut agent = Agent {
+        kind: if json["type"] == 1 {
+            AgentKind::Cpu
+        } else {
+            AgentKind::Gpu
+        },
+        node_id,
+        logical_node_id: id("logical_node_id").unwrap_or(node_id),
+        kind_index: id("logical_node_type_id").or(id("gpu_index")).unwrap_or(0),
+        name: text("name"),
+        vendor_name: text("vendor_name"),
+        product_name: text("product_name"),
+        model_name: text("model_name"),
+        ..Agent::default()
+    };
+    let not_properties = [
+        "size",
+        "type",
+        "node_id",
+        "logical_node_id",
+        "logical_node_type_id",
+        "gpu_index",
+    ];
+    let members = json.as_object().into_iter().flatten();
+    for (key, value) in members.filter(|(key, _)| !not_properties.contains(&key.as_str())) {
+        if DIMENSIONS.contains(&key.as_str()) {
+            let axes =
+                ["x", "y", "z"].map(|axis| Some((format!("{key}_{axis}"), value[axis].as_u64()?)));
+            agent.properties.extend(axes.into_iter().flatten());
+        } else if let Some(number) = value.as_u64().or_else(|| packed(key, value)) {
+            agent.properties.insert(key.clone(), number);
+        }
+    }
+    agent
+}
+
+fn packed(key: &str, json: &Value) -> Option<u64> {
+    let (_, fields) = PACKED.iter().find(|(name, _)| *name == key)?;
+    let field = |name: &str| json[name].as_u64().unwrap_or(0);
+    let from_top = fields.iter().rev();
+    Some(from_top.fold(field("Reserved"), |word, &(name, bits)| {
+        word << bits | field(name)
+    }))
+}

@@ -33,6 +33,7 @@ mod agent;
 mod facts;
 mod format;
 mod names;
+mod order;
 mod perfetto;
 mod protobuf;
 mod read;
@@ -41,6 +42,7 @@ mod write;
 
 pub use format::{AgentIndexing, Format};
 pub use names::Named;
+pub use order::InOrder;
 pub use read::{Inputs, read};
 pub use stats::{Durations, Stats, StatsDomain, StatsRow, SummaryOptions, TimeUnit};
 pub use write::{ExportOptions, Exported, Exporter, Incomplete};

@@ -172,7 +172,6 @@ pub(crate) fn kind_of(process: &Process, event: &Event<'_>) -> &'static str {
 }
 
 /// The domain of a function, for sources that give only its name.
-#[expect(dead_code)]
 pub(crate) fn domain_of(function: &str) -> Option<Domain> {
     let prefixes = [
         ("__hip", Domain::HipCompiler),

@@ -1,15 +1,18 @@
 //! The protobuf wire format. Perfetto traces are streamed through it with no message built in memory.
 
+use std::borrow::Cow;
+
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 const DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
 
 /// Appends the fields of a message.
 pub(crate) struct Encoder<'a>(pub &'a mut Vec<u8>);
 
 impl Encoder<'_> {
     #[inline]
-    fn varint(&mut self, mut value: u64) {
+    pub fn varint(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.0.push(value as u8 | 0x80);
             value >>= 7;
@@ -54,4 +57,73 @@ impl Encoder<'_> {
         }
         self
     }
+}
+
+/// The value of one field: a number of any width, or the bytes of a text or message.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Field<'a> {
+    pub number: u64,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Field<'a> {
+    pub fn text(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.bytes)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not protobuf")]
+pub(crate) struct Malformed;
+
+pub(crate) fn take_varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first().ok_or(Malformed)?;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Ok(value);
+        }
+    }
+    Err(Malformed)
+}
+
+/// Visits the fields of a message, each with its id.
+pub(crate) fn for_each_field<'a>(
+    mut message: &'a [u8],
+    mut visit: impl FnMut(u64, Field<'a>) -> Result<(), Malformed>,
+) -> Result<(), Malformed> {
+    while !message.is_empty() {
+        let (tag, mut field) = (take_varint(&mut message)?, Field::default());
+        match tag & 7 {
+            VARINT => field.number = take_varint(&mut message)?,
+            DELIMITED => {
+                let length = take_varint(&mut message)? as usize;
+                field.bytes = message.split_off(..length).ok_or(Malformed)?;
+            }
+            wire @ (FIXED_64 | FIXED_32) => {
+                let bytes = message.split_off(..if wire == FIXED_64 { 8 } else { 4 });
+                let from_top = bytes.ok_or(Malformed)?.iter().rev();
+                field.number = from_top.fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            }
+            _ => return Err(Malformed),
+        }
+        visit(tag >> 3, field)?;
+    }
+    Ok(())
+}
+
+/// The last field with each of these ids.
+pub(crate) fn fields<const N: usize>(
+    message: &[u8],
+    ids: [u64; N],
+) -> Result<[Option<Field<'_>>; N], Malformed> {
+    let mut found = [None; N];
+    for_each_field(message, |id, field| {
+        if let Some(at) = ids.iter().position(|wanted| *wanted == id) {
+            found[at] = Some(field);
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }

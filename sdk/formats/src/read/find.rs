@@ -11,7 +11,7 @@ use super::sniff::{self, EXPECTED, Kind};
 use super::{File, failure, located};
 use crate::{Named, StatsDomain};
 
-/// One file, or the CSV files of one process. Never empty.
+/// The files of one run that are to be read. Never empty.
 pub(super) type Source = Vec<File>;
 
 /// What follows the prefix in the names of files, beside `X_trace`.
@@ -88,6 +88,7 @@ impl Search<'_> {
                     format!("no trace in this folder; {EXPECTED}"),
                 ));
             }
+            self.drop_timelines_of_others(before);
             return Ok(());
         }
         if !path.is_file() {
@@ -106,6 +107,19 @@ impl Search<'_> {
             self.companions(path);
         }
         Ok(())
+    }
+
+    /// One Perfetto file covers processes that have files of other names, so a folder's are read
+    /// only if it holds nothing else.
+    fn drop_timelines_of_others(&mut self, first: usize) {
+        let is_other = |file: &File| {
+            file.kind != Kind::Perfetto && file.kind.has_events() && !file.kind.is_counters()
+        };
+        if self.files[first..].iter().any(is_other) {
+            self.files
+                .extract_if(first.., |file| file.kind == Kind::Perfetto)
+                .for_each(drop);
+        }
     }
 
     /// The files beside a CSV trace that describe its agents and its process.
@@ -144,7 +158,7 @@ impl Search<'_> {
     fn found(&mut self, path: PathBuf) {
         let why = match sniff::kind(&path) {
             Ok(Ok(kind)) => return self.files.push(File { path, kind }),
-            Ok(Err(what)) if split_name(&path).1 => what.to_owned(),
+            Ok(Err(what)) if split_name(&path).1 && what != sniff::NO_EVENTS => what.to_owned(),
             Ok(Err(_)) => return,
             Err(cause) => cause.to_string(),
         };
@@ -178,12 +192,7 @@ pub(super) fn split_name(path: &Path) -> (String, bool) {
 
 fn run_of(file: &File) -> Run {
     let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
-    let (mut prefix, _) = split_name(&file.path);
-    // The other files that rocprof writes of a counter run lack its counters.
-    if file.kind == Kind::Csv(Table::WideCounters) {
-        prefix.push('/');
-    }
-    (folder, prefix)
+    (folder, split_name(&file.path).0)
 }
 
 /// Of the files of one run, those of the format that holds most.
@@ -192,7 +201,10 @@ fn fullest(mut files: Vec<File>) -> Option<Source> {
     files.sort_by(|a, b| (a.kind, &a.path).cmp(&(b.kind, &b.path)));
     let best = files.iter().find(|file| file.kind.has_events())?.kind;
     let is_csv = |kind| matches!(kind, Kind::Csv(_));
-    files.retain(|file| file.kind == best || (is_csv(best) && is_csv(file.kind)));
+    // The Chrome trace that rocprof writes of a counter run lacks the counters.
+    let adds =
+        |kind: Kind| is_csv(best) && is_csv(kind) || best == Kind::Chrome && kind.is_counters();
+    files.retain(|file| file.kind == best || adds(file.kind));
     // A file and its gzipped copy are one.
     files.dedup_by_key(|file| {
         let name = file.path.to_string_lossy();

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rocprof_events::{
     Agent, AgentIndex, AgentKind, Allocation, AllocationKind, Call, CopyDirection, CorrelationId,
     Counter, CounterIndex, CounterValue, Domain, Event, Function, FunctionIndex, Kernel,
@@ -21,6 +21,8 @@ pub(super) struct Session<'a> {
     /// Without a kernel trace, the timed rows of counter files stand in for one. Beside one they
     /// must not, being further runs of the same kernels.
     pub has_kernel_trace: bool,
+    /// The processes met in Perfetto files, as a rank's own file and its job's hold the same.
+    pub timelines: HashSet<u64>,
 }
 
 impl<'a> Session<'a> {
@@ -29,6 +31,7 @@ impl<'a> Session<'a> {
             sink,
             warnings: Vec::new(),
             has_kernel_trace,
+            timelines: HashSet::default(),
         }
     }
 }
@@ -100,6 +103,7 @@ pub(super) struct Import {
     /// From the first start to the last end so far.
     seen: Option<Span>,
     nodes: HashMap<u32, AgentIndex>,
+    kind_counts: [u32; 2],
     kernels: HashMap<String, HashMap<KernelVariant, KernelIndex>>,
     functions: HashMap<String, Vec<FunctionIndex>>,
     counters: HashMap<String, CounterIndex>,
@@ -129,6 +133,10 @@ impl Import {
         session.sink.end(&self.process)
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.seen.is_some()
+    }
+
     /// Notes, for the user and for every later reader, that a file stops short.
     pub fn cut_short(&mut self, session: &mut Session<'_>, path: &Path, place: impl Display) {
         let cause = format!("the file breaks off at {place}; what comes before was read");
@@ -143,6 +151,7 @@ impl Import {
     /// An agent with a node number that is taken is that agent again.
     pub fn add_agent(&mut self, agent: Agent) -> AgentIndex {
         *self.nodes.entry(agent.node_id).or_insert_with(|| {
+            self.kind_counts[agent.kind.position()] += 1;
             self.process.agents.push(agent);
             AgentIndex(self.process.agents.len() as u32 - 1)
         })
@@ -190,7 +199,6 @@ impl Import {
     }
 
     /// The source and destination of a copy of which only the GPU is known.
-    #[expect(dead_code)]
     pub fn copy_ends(&mut self, direction: CopyDirection, gpu: AgentIndex) -> [AgentIndex; 2] {
         ends_of(direction).map(|kind| match kind {
             AgentKind::Cpu => self.of_kind(kind, 0),
@@ -248,6 +256,20 @@ impl Import {
         });
         let all = self.kernels.entry(name.to_owned()).or_default();
         *all.entry((id, registers)).or_insert(index)
+    }
+
+    /// The kernel under the name of the range that it was launched in.
+    pub fn renamed(&mut self, kernel: KernelIndex, name: &str) -> KernelIndex {
+        let id = self.process[kernel].id;
+        if let Some(&known) = self.kernels.get(name).and_then(|all| all.get(&(id, None))) {
+            return known;
+        }
+        let index = self.add_kernel(Kernel {
+            name: name.to_owned(),
+            ..self.process[kernel].clone()
+        });
+        let all = self.kernels.entry(name.to_owned()).or_default();
+        *all.entry((id, None)).or_insert(index)
     }
 
     /// A function, with as many parameters as given or with none given.

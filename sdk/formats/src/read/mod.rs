@@ -1,10 +1,16 @@
 //! Reads any trace, known by its content, into the event model.
 
 mod csv;
+mod database;
 mod find;
 mod import;
+mod json;
+mod legacy;
 mod open;
+mod perfetto;
+mod rocpd;
 mod sniff;
+mod value;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -53,8 +59,19 @@ impl Inputs {
         let mut files = self.sources.iter().flatten();
         let mut session = Session::new(sink, files.any(|file| file.kind.traces_kernels()));
         for source in &self.sources {
-            match source[0].kind {
-                Kind::Csv(_) => csv::read(source, &mut session)?,
+            for (at, File { path, kind }) in source.iter().enumerate() {
+                match kind {
+                    Kind::Rocpd => rocpd::read(path, &mut session)?,
+                    Kind::Json => json::read(path, &mut session)?,
+                    Kind::Chrome => json::chrome::read(path, &mut session)?,
+                    Kind::LegacyDatabase => legacy::read(path, &mut session)?,
+                    Kind::Perfetto => perfetto::read(path, &mut session)?,
+                    // The CSV files come last, and are of one process.
+                    Kind::Csv(_) => {
+                        csv::read(&source[at..], &mut session)?;
+                        break;
+                    }
+                }
             }
         }
         Ok([self.warnings.clone(), session.warnings].concat())

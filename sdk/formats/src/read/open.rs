@@ -8,9 +8,17 @@ use flate2::bufread::MultiGzDecoder;
 
 pub(super) type Bytes = Box<dyn BufRead>;
 
+const GZIP_START: &[u8] = &[0x1f, 0x8b];
+
+pub(super) fn is_packed(path: &Path) -> io::Result<bool> {
+    Ok(BufReader::new(File::open(path)?)
+        .fill_buf()?
+        .starts_with(GZIP_START))
+}
+
 pub(super) fn bytes(path: &Path) -> io::Result<Bytes> {
     let mut file = BufReader::with_capacity(64 << 10, File::open(path)?);
-    if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+    if file.fill_buf()?.starts_with(GZIP_START) {
         return Ok(Box::new(BufReader::new(MultiGzDecoder::new(file))));
     }
     Ok(Box::new(file))

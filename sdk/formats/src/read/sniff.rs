@@ -4,24 +4,38 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::csv::{self, Table};
-use super::open;
+use super::{database, json, open, perfetto};
 
 const HEAD_BYTES: u64 = 256 << 10;
 
 pub(super) const EXPECTED: &str = "expected a trace or counter file of rocprofv3 (CSV, JSON, \
     rocpd or Perfetto), rocprof, rocprofv2 or PyTorch's profiler, or a folder that holds some";
 
+/// rocprof leaves one such beside each counter file.
+pub(super) const NO_EVENTS: &str = "a Chrome trace with no events";
+
 /// Of two files of one run, the kind that comes first here holds more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
+    Rocpd,
+    Json,
+    Chrome,
     Csv(Table),
+    LegacyDatabase,
+    Perfetto,
 }
 
 impl Kind {
     pub fn traces_kernels(self) -> bool {
         match self {
             Kind::Csv(table) => table == Table::Kernels,
+            Kind::Chrome | Kind::Json | Kind::Rocpd | Kind::Perfetto => true,
+            Kind::LegacyDatabase => false,
         }
+    }
+
+    pub fn is_counters(self) -> bool {
+        matches!(self, Kind::Csv(Table::Counters | Table::WideCounters))
     }
 
     /// Whether it holds events, rather than describing the process of other files.
@@ -40,5 +54,21 @@ pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
     if head.trim_ascii().is_empty() {
         return Ok(Err("the file is empty"));
     }
-    Ok(csv::identify(path).map(Kind::Csv))
+    let holds = |text: &str| memchr::memmem::find(&head, text.as_bytes()).is_some();
+    Ok(match head.trim_ascii_start() {
+        _ if head.starts_with(b"SQLite format 3\0") => database::identify(path)?,
+        _ if perfetto::is_start(&head) => Ok(Kind::Perfetto),
+        [b'{', ..] if holds(&format!("\"{}\"", json::ROOT_KEY)) => Ok(Kind::Json),
+        [b'{', ..] if holds("\"traceEvents\"") => {
+            match holds("\"X\"") || head.len() as u64 == HEAD_BYTES {
+                true => Ok(Kind::Chrome),
+                false => Err(NO_EVENTS),
+            }
+        }
+        [b',', b'{', ..] if holds("\"process_name\"") => Err(NO_EVENTS),
+        [b'{' | b'[', ..] => csv::identify(path)
+            .map(Kind::Csv)
+            .or(Err("JSON of another kind")),
+        _ => csv::identify(path).map(Kind::Csv),
+    })
 }

@@ -1,6 +1,11 @@
+mod collect;
 mod csv_output;
+mod damaged_files;
 mod exporter;
+mod finding;
 mod otf2_output;
 mod perfetto_output;
 mod real_files;
+mod rocpd_output;
+mod round_trip;
 mod sample;

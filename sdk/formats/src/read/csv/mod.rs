@@ -68,6 +68,17 @@ pub(super) fn read(files: &[File], session: &mut Session<'_>) -> Result<()> {
     import.end(session)
 }
 
+/// Reads a table that another reader has put into CSV.
+pub(super) fn read_text(
+    path: &Path,
+    text: &[u8],
+    import: &mut Import,
+    session: &mut Session<'_>,
+) -> Result<()> {
+    let file = TableFile::from_reader(path, text, is_header)?;
+    read_events(file, import, session, &HashSet::default())
+}
+
 fn read_events(
     mut file: TableFile<'_>,
     import: &mut Import,

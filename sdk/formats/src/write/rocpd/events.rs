@@ -21,7 +21,7 @@ pub(super) struct Rows {
     referred: Referred,
     pub last_event: u64,
     /// The event of each dispatch that has come alone or with its counters, but not yet both ways.
-    half_seen: HashMap<(DispatchId, u64), u64>,
+    half_seen: HashMap<(DispatchId, u64, bool), u64>,
     events: Batch,
     arguments: Batch,
     regions: Batch,
@@ -64,7 +64,7 @@ impl Rows {
         match event {
             Event::Call(call) => self.call(db, process, call),
             Event::Marker(marker) => self.marker(db, marker),
-            Event::Dispatch(dispatch) => self.dispatch(db, process, dispatch).map(drop),
+            Event::Dispatch(dispatch) => self.dispatch(db, process, dispatch, false).map(drop),
             Event::Copy(copy) => self.copy(db, process, copy),
             Event::Allocation(block) => self.allocation(db, process, block),
             Event::Scratch(scratch) => self.scratch(db, process, scratch),
@@ -171,14 +171,23 @@ impl Rows {
         }
     }
 
-    fn dispatch(&mut self, db: &Connection, process: &Process, dispatch: &Dispatch) -> Result<u64> {
-        let (key, origin) = ((dispatch.id, dispatch.span.start_ns), dispatch.origin);
-        if let Some(event) = self.half_seen.remove(&key) {
+    fn dispatch(
+        &mut self,
+        db: &Connection,
+        process: &Process,
+        dispatch: &Dispatch,
+        is_counted: bool,
+    ) -> Result<u64> {
+        let (key, origin) = (
+            |way| (dispatch.id, dispatch.span.start_ns, way),
+            dispatch.origin,
+        );
+        if let Some(event) = self.half_seen.remove(&key(!is_counted)) {
             return Ok(event);
         }
         let event = self.event(db, names::KERNEL_DISPATCH, [origin.correlation; 2], NO_DATA)?;
         if !process.counters.is_empty() {
-            self.half_seen.insert(key, event);
+            self.half_seen.insert(key(is_counted), event);
         }
         self.referred.queues.insert(dispatch.queue.0);
         self.referred.streams.insert(origin.stream.0);
@@ -202,7 +211,7 @@ impl Rows {
         process: &Process,
         counters: &Counters<'_>,
     ) -> Result<()> {
-        let event = self.dispatch(db, process, &counters.dispatch)?;
+        let event = self.dispatch(db, process, &counters.dispatch, true)?;
         for reading in counters.values {
             let row = self.readings.number(event).number(reading.counter.0 + 1);
             row.real(reading.value).end_row(db)?;

@@ -1,0 +1,191 @@
+//! Follows the packets of a trace: its interned names, its tracks and whose they are.
+
+use foldhash::HashMap;
+use rocprof_events::Result;
+use serde::Deserialize;
+
+use super::Refused;
+use super::slice::Slice;
+use crate::facts::{self, Fact};
+use crate::perfetto::{Category, Key, PROCESS_METADATA, event, interned, metadata, packet, track};
+use crate::protobuf::{Field, Malformed, fields, for_each_field};
+use crate::read::import::{Import, Session};
+use crate::{Named, agent};
+
+/// Tracks nest far less deeply, unless they form a ring.
+const TRACK_DEPTH_LIMIT: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Sequence {
+    pub categories: HashMap<u64, Option<Category>>,
+    pub names: HashMap<u64, String>,
+    pub keys: HashMap<u64, Option<Key>>,
+}
+
+#[derive(Default)]
+struct Track {
+    parent: u64,
+    pid: Option<u32>,
+    program: String,
+}
+
+#[derive(Deserialize)]
+struct Description {
+    facts: Vec<Fact>,
+    agents: Vec<serde_json::Value>,
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    pub import: Import,
+    pub has_slices: bool,
+    sequences: HashMap<u64, Sequence>,
+    tracks: HashMap<u64, Track>,
+    /// The uuid of the current process, if it described itself, which ours do before their slices.
+    described: Option<u64>,
+    /// Another file held the current process.
+    is_repeat: bool,
+}
+
+impl Reader {
+    pub fn packet(&mut self, bytes: &[u8], session: &mut Session<'_>) -> Result<()> {
+        use packet::*;
+        let [sequence, flags, data, descriptor, bundle, body] = fields(
+            bytes,
+            [
+                SEQUENCE_ID,
+                SEQUENCE_FLAGS,
+                INTERNED_DATA,
+                TRACK_DESCRIPTOR,
+                CHROME_EVENTS,
+                TRACK_EVENT,
+            ],
+        )?;
+        let sequence = sequence.unwrap_or_default().number;
+        if flags.unwrap_or_default().number & STATE_CLEARED != 0 {
+            self.sequences.remove(&sequence);
+        }
+        if let Some(data) = data {
+            intern(self.sequences.entry(sequence).or_default(), data)?;
+        }
+        descriptor.map_or(Ok(()), |descriptor| self.track(descriptor))?;
+        bundle.map_or(Ok(()), |bundle| self.describe(bundle, session))?;
+        body.map_or(Ok(()), |body| self.event(sequence, body, session))
+    }
+
+    pub fn end_process(&mut self, session: &mut Session<'_>) -> Result<()> {
+        let import = std::mem::take(&mut self.import);
+        let is_known = self.described.take().is_some() || import.has_begun();
+        if !std::mem::take(&mut self.is_repeat) && is_known {
+            import.end(session)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn track(&mut self, descriptor: Field<'_>) -> std::result::Result<(), Malformed> {
+        let [uuid, parent, process, thread] = fields(
+            descriptor.bytes,
+            [track::UUID, track::PARENT, track::PROCESS, track::THREAD],
+        )?;
+        let known = self
+            .tracks
+            .entry(uuid.unwrap_or_default().number)
+            .or_default();
+        known.parent = parent.map_or(known.parent, |parent| parent.number);
+        if let Some(task) = process.or(thread) {
+            let [pid, name] = fields(task.bytes, [track::PID, track::PROCESS_NAME])?;
+            known.pid = pid.map(|pid| pid.number as u32);
+            known.program = name.unwrap_or_default().text().into();
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, bundle: Field<'_>, session: &mut Session<'_>) -> Result<()> {
+        let [entry] = fields(bundle.bytes, [metadata::ENTRY])?;
+        let found = fields(
+            entry.unwrap_or_default().bytes,
+            [metadata::NAME, metadata::TEXT],
+        )?;
+        let [name, text] = found.map(Option::unwrap_or_default);
+        let Some(uuid) = name
+            .text()
+            .strip_prefix(PROCESS_METADATA)
+            .and_then(|uuid| uuid.parse().ok())
+        else {
+            return Ok(());
+        };
+        let description: Description = serde_json::from_slice(text.bytes)
+            .map_err(|cause| Refused(format!("the description of a process: {cause}")))?;
+        if self.described != Some(uuid) {
+            self.end_process(session)?;
+            self.described = Some(uuid);
+            self.is_repeat = !session.timelines.insert(uuid);
+            self.has_slices = true;
+        }
+        for json in &description.agents {
+            self.import.add_agent(agent::from_json(json));
+        }
+        Ok(facts::apply(&description.facts, &mut self.import.process).map_err(Refused)?)
+    }
+
+    fn event(&mut self, sequence: u64, body: Field<'_>, session: &mut Session<'_>) -> Result<()> {
+        let [kind, uuid] =
+            fields(body.bytes, [event::TYPE, event::TRACK])?.map(Option::unwrap_or_default);
+        if self.is_repeat || !matches!(kind.number, event::BEGIN | event::INSTANT) {
+            return Ok(());
+        }
+        if self.described.is_none() {
+            self.follow_owner(uuid.number, session)?;
+        }
+        let sequence = self.sequences.entry(sequence).or_default();
+        let Some(slice) = Slice::parse(body.bytes, sequence)? else {
+            return Ok(());
+        };
+        self.has_slices = true;
+        slice.emit(&mut self.import, session)
+    }
+
+    /// Moves on to the process that a track belongs to.
+    fn follow_owner(&mut self, uuid: u64, session: &mut Session<'_>) -> Result<()> {
+        let upwards = std::iter::successors(self.tracks.get(&uuid), |track| {
+            self.tracks.get(&track.parent)
+        });
+        let owner = upwards
+            .take(TRACK_DEPTH_LIMIT)
+            .filter(|track| track.pid.is_some())
+            .last();
+        let Some(Track {
+            pid: Some(pid),
+            program,
+            ..
+        }) = owner.filter(|track| track.pid != Some(self.import.process.pid))
+        else {
+            return Ok(());
+        };
+        let (pid, command) = (
+            *pid,
+            Vec::from_iter((!program.is_empty()).then(|| program.clone())),
+        );
+        self.end_process(session)?;
+        (self.import.process.pid, self.import.process.command) = (pid, command);
+        Ok(())
+    }
+}
+
+fn intern(sequence: &mut Sequence, data: Field<'_>) -> std::result::Result<(), Malformed> {
+    for_each_field(data.bytes, |table, entry| {
+        if !(interned::CATEGORIES..=interned::ANNOTATION_NAMES).contains(&table) {
+            return Ok(());
+        }
+        let [iid, text] =
+            fields(entry.bytes, [interned::IID, interned::TEXT])?.map(Option::unwrap_or_default);
+        let (iid, text) = (iid.number, text.text());
+        match table {
+            interned::CATEGORIES => _ = sequence.categories.insert(iid, Category::from_name(&text)),
+            interned::EVENT_NAMES => _ = sequence.names.insert(iid, text.into()),
+            _ => _ = sequence.keys.insert(iid, Key::from_name(&text)),
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,167 @@
+//! Mutates files of every kind. `ROCPROF_FUZZ_SECONDS` makes each test go on for that long.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{env, fs, panic};
+
+use fastrand::Rng;
+use rocprof_formats::{Format, InOrder, read};
+
+use crate::sample::*;
+
+const QUICK_ROUNDS: u64 = 150;
+const TOKENS: [&str; 18] = [
+    "0",
+    "1",
+    "-1",
+    "4095",
+    "4294967295",
+    "4294967296",
+    "18446744073709551615",
+    "9223372036854775808",
+    "1e308",
+    "0.5",
+    "null",
+    "\"\"",
+    "\"",
+    "[]",
+    "{}",
+    ",",
+    "\n",
+    "\u{1b}é",
+];
+
+fn mutate(random: &mut Rng, bytes: &mut Vec<u8>) {
+    let at = random.usize(..bytes.len());
+    let end = bytes.len().min(at + random.usize(1..60));
+    let token = random.choice(TOKENS).unwrap().bytes();
+    let is_database = bytes.starts_with(b"SQLite");
+    match random.u8(..12) {
+        // Most of a database is zeros, and it takes no change of length.
+        _ if is_database => {
+            let places = std::iter::repeat_with(|| random.usize(..bytes.len()));
+            let at = places.take(1000).find(|&at| bytes[at] != 0).unwrap_or(at);
+            bytes[at] = [random.u8(..), bytes[at] ^ 1, 0xff][at % 3];
+        }
+        0 => bytes.truncate(at + 1),
+        1 => drop(bytes.splice(at..end, token)),
+        2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
+        3..6 => bytes[at] = random.u8(..),
+        6 => bytes[at] ^= 1 << random.u8(..8),
+        _ => {
+            let start = (at..bytes.len())
+                .find(|&at| bytes[at].is_ascii_digit())
+                .unwrap_or(at);
+            let length = bytes[start..]
+                .iter()
+                .take_while(|b| b.is_ascii_digit())
+                .count();
+            bytes.splice(start..start + length, token);
+        }
+    }
+}
+
+/// Whatever is read must also pass through the writers. An error must name the file.
+fn fuzz(samples: &[PathBuf]) {
+    let seconds = env::var("ROCPROF_FUZZ_SECONDS").map_or(0, |text| text.parse().unwrap());
+    let (deadline, folder) = (
+        Instant::now() + Duration::from_secs(seconds),
+        tempfile::tempdir().unwrap(),
+    );
+    let (input, output) = (folder.path().join("damaged"), folder.path().join("out"));
+    let samples: Vec<_> = samples.iter().map(|path| fs::read(path).unwrap()).collect();
+    let (mut rounds, mut accepted) = (0, 0);
+    while rounds < QUICK_ROUNDS || Instant::now() < deadline {
+        let mut random = Rng::with_seed(rounds);
+        let mut bytes = random.choice(&samples).unwrap().clone();
+        (0..random.u8(1..4)).for_each(|_| mutate(&mut random, &mut bytes));
+        fs::write(&input, bytes).unwrap();
+        let format =
+            [Format::Csv, Format::Json, Format::Pftrace, Format::Rocpd][rounds as usize % 4];
+        let outcome = panic::catch_unwind(|| convert(&input, &output, format));
+        accepted += u64::from(outcome.unwrap_or_else(|_| panic!("with seed {rounds}")));
+        rounds += 1;
+    }
+    println!("{accepted} of {rounds} damaged files were read");
+    assert!(accepted > 0 && accepted < rounds);
+}
+
+fn convert(input: &Path, output: &Path, format: Format) -> bool {
+    let mut exporter = exporter(output, options(&[format]));
+    let outcome = read(&[input], &mut InOrder::new(&mut exporter));
+    match &outcome {
+        Ok(_) => exporter
+            .finish()
+            .unwrap()
+            .files
+            .iter()
+            .for_each(|file| fs::remove_file(file).unwrap()),
+        Err(error) => assert!(error.to_string().contains("damaged"), "{error}"),
+    }
+    outcome.is_ok()
+}
+
+fn fuzz_ours(format: Format) {
+    let folder = tempfile::tempdir().unwrap();
+    fuzz(
+        &export(folder.path(), options(&[format]), &[process(40)])
+            .unwrap()
+            .files,
+    );
+}
+
+#[test]
+fn csv() {
+    fuzz_ours(Format::Csv);
+}
+
+#[test]
+fn json() {
+    fuzz_ours(Format::Json);
+}
+
+#[test]
+fn perfetto() {
+    fuzz_ours(Format::Pftrace);
+}
+
+#[test]
+fn rocpd() {
+    fuzz_ours(Format::Rocpd);
+}
+
+#[test]
+fn files_of_other_tools() {
+    let Some(traces) = rocprof_test_data::data("traces") else {
+        return;
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let (torch, wide) = (folder.path().join("torch"), folder.path().join("wide"));
+    let event = |category, name| {
+        format!(
+            r#"{{"ph": "X", "cat": "{category}", "name": "{name}", "pid": 7, "tid": 7, "ts": 1000.125, "dur": 2.5,
+           "args": {{"device": 2, "stream": 0, "correlation": 5, "bytes": 8, "grid": [2, 1, 1], "block": [64, 1, 1]}}}}"#
+        )
+    };
+    let events = [
+        ("cpu_op", "aten::mm"),
+        ("cuda_runtime", "hipLaunchKernel"),
+        ("kernel", "gemm"),
+        ("gpu_memcpy", "Memcpy HtoD"),
+    ];
+    let events = events
+        .map(|(category, name)| event(category, name))
+        .join(",");
+    fs::write(
+        &torch,
+        format!(r#"{{"traceEvents": [{events}], "baseTimeNanoseconds": 17}}"#),
+    )
+    .unwrap();
+    fs::write(&wide, "Index,KernelName,gpu-id,pid,grd,wgr,SQ_WAVES,BeginNs,EndNs\n0,\"_Z1fv.kd\",8,15,1024,256,4.5,20,30\n").unwrap();
+    let real = [
+        "legacy-hip-trace/results.db",
+        "legacy-hip-trace/results.json",
+        "v3-63-taylor/results.pftrace",
+    ];
+    fuzz(&[&real.map(|name| traces.join(name))[..], &[torch, wide]].concat());
+}
