@@ -17,7 +17,7 @@ use super::{failure, open};
 pub(super) struct Database {
     connection: Connection,
     /// SQLite cannot read through gzip.
-    _unpacked: Option<NamedTempFile>,
+    unpacked: Option<NamedTempFile>,
 }
 
 impl Deref for Database {
@@ -52,8 +52,12 @@ impl Database {
         let connection = Connection::open_with_flags(uri, flags).map_err(io::Error::other)?;
         Ok(Self {
             connection,
-            _unpacked: unpacked,
+            unpacked,
         })
+    }
+
+    pub fn in_place(self) -> Option<Connection> {
+        self.unpacked.is_none().then_some(self.connection)
     }
 
     /// Only these are ever read: a view could run for ever.

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocprof_events::Result;
+use rocprof_recording::{FOLDER_NAME, Recording};
 
 use super::csv::Table;
 use super::sniff::{self, EXPECTED, Kind};
@@ -30,6 +31,9 @@ const OTHER_KINDS: [&str; 8] = [
 const NEVER_TRACES: [&str; 12] = [
     "evt", "def", "otf2", "parquet", "png", "svg", "html", "pdf", "so", "o", "py", "ipynb",
 ];
+
+/// Where `rocpd` writes by default, so it holds the runs around it again.
+const CONVERTED: &str = "rocpd-output-data";
 
 /// The folder and prefix that the files of one process share.
 type Run = (PathBuf, String);
@@ -133,7 +137,28 @@ impl Search<'_> {
         }
     }
 
+    /// A folder's recordings count only if it has no files, which were most likely made from them.
     fn folder(&mut self, folder: &Path) -> Result<()> {
+        let (before, recordings) = (self.files.len(), Recording::find(folder));
+        if !folder.ends_with(FOLDER_NAME) && !recordings.iter().any(|path| path == folder) {
+            self.entries(folder)?;
+        }
+        let has_files = self.files.len() > before;
+        for path in recordings {
+            if has_files {
+                let cause = "this recording was left out in favour of the files beside it";
+                self.warnings.push(located(&path, cause));
+            } else {
+                self.files.push(File {
+                    path,
+                    kind: Kind::Recording,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn entries(&mut self, folder: &Path) -> Result<()> {
         let entries = fs::read_dir(folder).and_then(|all| all.map(|e| Ok(e?.path())).collect());
         let mut paths: Vec<PathBuf> = entries.map_err(|cause| failure(folder, cause))?;
         paths.sort();
@@ -146,7 +171,7 @@ impl Search<'_> {
             let is_other = NEVER_TRACES
                 .iter()
                 .any(|e| path.extension() == Some(e.as_ref()));
-            if path.is_dir() && !is_hidden && self.is_new(&path)? {
+            if path.is_dir() && !is_hidden && !path.ends_with(CONVERTED) && self.is_new(&path)? {
                 self.folder(&path)?;
             } else if path.is_file() && !is_hidden && !is_other && self.is_new(&path)? {
                 self.found(path);
@@ -192,7 +217,10 @@ pub(super) fn split_name(path: &Path) -> (String, bool) {
 
 fn run_of(file: &File) -> Run {
     let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
-    (folder, split_name(&file.path).0)
+    match file.kind {
+        Kind::Recording => (file.path.clone(), String::new()),
+        _ => (folder, split_name(&file.path).0),
+    }
 }
 
 /// Of the files of one run, those of the format that holds most.

@@ -16,6 +16,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use rocprof_events::{Error, Result, Sink};
+use rocprof_recording::Recording;
 use rocprof_text::printable;
 
 use find::Source;
@@ -54,6 +55,24 @@ impl Inputs {
         files.map(|file| file.path.as_path())
     }
 
+    /// The database, read-only, if the inputs are one rocpd file that needs no unpacking.
+    pub fn as_database(&self) -> Option<rusqlite::Connection> {
+        match &self.sources.concat()[..] {
+            [
+                File {
+                    path,
+                    kind: Kind::Rocpd,
+                },
+            ] => database::Database::open(path).ok()?.in_place(),
+            _ => None,
+        }
+    }
+
+    /// What the search passed over that the user should know of. [`Self::read`] repeats it.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// Like [`read`]. It can be called again for another pass.
     pub fn read(&self, sink: &mut dyn Sink) -> Result<Vec<String>> {
         let mut files = self.sources.iter().flatten();
@@ -61,6 +80,7 @@ impl Inputs {
         for source in &self.sources {
             for (at, File { path, kind }) in source.iter().enumerate() {
                 match kind {
+                    Kind::Recording => Recording::open(path)?.stream(session.sink)?,
                     Kind::Rocpd => rocpd::read(path, &mut session)?,
                     Kind::Json => json::read(path, &mut session)?,
                     Kind::Chrome => json::chrome::read(path, &mut session)?,

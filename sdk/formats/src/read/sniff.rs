@@ -17,6 +17,8 @@ pub(super) const NO_EVENTS: &str = "a Chrome trace with no events";
 /// Of two files of one run, the kind that comes first here holds more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
+    /// A folder.
+    Recording,
     Rocpd,
     Json,
     Chrome,
@@ -29,7 +31,7 @@ impl Kind {
     pub fn traces_kernels(self) -> bool {
         match self {
             Kind::Csv(table) => table == Table::Kernels,
-            Kind::Chrome | Kind::Json | Kind::Rocpd | Kind::Perfetto => true,
+            Kind::Recording | Kind::Chrome | Kind::Json | Kind::Rocpd | Kind::Perfetto => true,
             Kind::LegacyDatabase => false,
         }
     }

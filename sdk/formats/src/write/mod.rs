@@ -32,7 +32,7 @@ pub struct ExportOptions {
     pub group_by_queue: bool,
     /// A Perfetto file that other exporters (the other ranks of a job) also append their trace to.
     pub shared_timeline: Option<PathBuf>,
-    /// JSON and rocpd are also one file for all processes.
+    /// JSON and rocpd are also one for the run, and such files are named `<prefix>.<extension>`.
     pub merged: bool,
     /// Guard CSV cells that a spreadsheet would run as formulas.
     pub spreadsheet: bool,
@@ -99,7 +99,10 @@ impl Exporter {
         options.formats.sort();
         options.formats.dedup();
         let mut writers: Vec<Box<dyn Writer>> = Vec::new();
-        let whole = |extension| file::suffixed(&run_prefix, &format!("results.{extension}"));
+        let whole = |extension| match options.merged {
+            true => run_prefix.with_added_extension(extension),
+            false => file::suffixed(&run_prefix, &format!("results.{extension}")),
+        };
         let merged = |extension| options.merged.then(|| whole(extension));
         for format in &options.formats {
             writers.push(match format {
