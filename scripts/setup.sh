@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Installs what is missing. Sourced by ./run.
 
+# shellcheck source=scripts/trixie.sh
+source "$CHECKOUT/scripts/trixie.sh"
+
 ROCM_PACKAGES=(hip-runtime-amd=6.3.3 rocr-runtime=6.3.3 rocm-comgr=6.3.3)
 DEVICE_LIBS_PACKAGE=rocm-device-libs=6.4.3
 VIZTRACER_VERSION=1.1.1
@@ -141,13 +144,15 @@ optional() {
 }
 
 setup_test_tools() {
-    apt_install python3 binutils clang-19 lld-19 clang-tools-19
+    apt_install python3 binutils clang-19 lld-19 clang-tools-19 openmpi-bin \
+        libtrilinos-kokkos-dev otf2-tools sqlite3 groff-base zsh fish
 }
 
 setup_tests() {
     setup_rust
     optional setup_debian_rocm "ROCm 5.2.3"
-    optional setup_test_tools "Python, binutils and clang 19"
+    optional setup_test_tools "Debian's tools"
     optional setup_conda_rocm "ROCm 6.3.3"
+    optional setup_trixie "ROCTx and RCCL"
     optional setup_perfetto "Perfetto's engine"
 }

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use crate::cargo::stdout_of;
 use crate::{Machine, Rocm, cache};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
+/// How a fixture is built.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
     /// Host and device code for every GPU that the release knows, linked with HIP.
     Hip,
     /// Device code for gfx90a alone.
@@ -66,6 +67,17 @@ pub fn fixture(rocm: Rocm, name: &str) -> Result<PathBuf> {
         let names: Vec<_> = FIXTURES.iter().map(|fixture| fixture.0).collect();
         format!("there is no fixture {name}, only {}", names.join(", "))
     })?;
+    fixture_from(rocm, name, source, kind, options)
+}
+
+/// The same for a fixture that is listed elsewhere. `source` is relative to `fixtures/`.
+pub fn fixture_from(
+    rocm: Rocm,
+    name: &str,
+    source: &str,
+    kind: Kind,
+    options: &[&str],
+) -> Result<PathBuf> {
     let root = rocprof_test_data::checkout().join("fixtures");
     if kind == Kind::Script {
         return Ok(root.join(source));

@@ -21,8 +21,9 @@ mod rig;
 mod rocm;
 mod truth;
 
+pub use cache::root as cache_root;
 pub use cargo::product;
-pub use fixture::fixture;
+pub use fixture::{Kind, fixture, fixture_from};
 pub use machine::Machine;
 pub use process::{Finished, Running, send_signal};
 pub use rig::Rig;

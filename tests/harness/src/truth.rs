@@ -70,7 +70,9 @@ impl Truth {
                 .add(&path)
                 .with_context(|| path.display().to_string())?;
         }
-        truth.dispatches.sort_by_key(|d| (d.pid, d.queue_created_ns, d.index));
+        truth
+            .dispatches
+            .sort_by_key(|d| (d.pid, d.queue_created_ns, d.index));
         truth.transfers.sort_by_key(|t| (t.pid, t.start_ns));
         Ok(truth)
     }
