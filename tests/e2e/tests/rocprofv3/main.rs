@@ -1,0 +1,15 @@
+//! `rocprofv3` as its users run it, on the real ROCm runtimes over the virtual GPU.
+
+mod dispatches;
+mod endings;
+mod loss;
+mod output;
+mod processes;
+mod program;
+mod runtimes;
+
+mod support {
+    pub mod matching;
+    pub mod profiler;
+    pub mod records;
+}
