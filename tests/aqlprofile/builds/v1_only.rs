@@ -1,0 +1,3 @@
+//! The library of ROCm 5.
+
+mod v1;
