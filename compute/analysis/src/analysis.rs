@@ -1,6 +1,6 @@
 //! Answers questions about a choice of a workload's dispatches.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rocprof_metrics::eval::Value;
 use rocprof_metrics::expr::Aggregate;
@@ -10,9 +10,12 @@ use crate::evaluator::Evaluator;
 use crate::findings::{Finding, apply_rules, sort_by_stake};
 use crate::panels::Filler;
 use crate::table::{Cell, Row, Subject, Table};
+use crate::threads::map_unordered;
 use crate::{
     Error, Filter, Kernel, MemoryChart, Options, Result, Roofline, Workload, kernels, roofline,
 };
+
+const ROWS_WORTH_THREADS: usize = 1000;
 
 /// What an analysis shares with those that narrow it to a kernel or a dispatch.
 struct Ranking<'a> {
@@ -25,7 +28,7 @@ struct Ranking<'a> {
 
 /// Nothing is worked out until it is asked for.
 pub struct Analysis<'a> {
-    ranking: Rc<Ranking<'a>>,
+    ranking: Arc<Ranking<'a>>,
     /// The ranks of the kernels that take part, ascending.
     chosen: Vec<usize>,
     pub(crate) evaluator: Evaluator<'a>,
@@ -75,7 +78,7 @@ impl<'a> Analysis<'a> {
                 options.normalization,
             ),
             chosen,
-            ranking: Rc::new(Ranking {
+            ranking: Arc::new(Ranking {
                 kernels,
                 rows,
                 data_types: roofline::data_types(&workload.panels, &options.data_types)?,
@@ -189,7 +192,11 @@ impl<'a> Analysis<'a> {
             .tables
             .iter()
             .filter(|table| table.id.is_among(ids));
-        let mut tables: Vec<Table> = defined.map(|table| filler.table(table, ids)).collect();
+        let (defined, is_large) = (
+            defined.collect::<Vec<_>>(),
+            self.rows().len() >= ROWS_WORTH_THREADS,
+        );
+        let mut tables = map_unordered(&defined, is_large, |table| filler.table(table, ids));
         if Id::RECORDED_COUNTERS.is_among(ids) {
             tables.push(self.counter_table());
         }

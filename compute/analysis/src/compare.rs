@@ -1,11 +1,15 @@
 //! Sets a run beside a baseline, kernel by kernel and metric by metric.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rocprof_metrics::panels::Id;
 use rocprof_text::strip_descriptor_suffix;
 
-use crate::{Analysis, Cell, Finding, Kernel, Subject, Table};
+use crate::{Analysis, Cell, Finding, Kernel, Table};
+
+/// The tables that describe what a kernel does. The others repeat them, or vary from run to run
+/// with no change to the kernel.
+const TELLING_TABLES: [Id; 7] = [Id::RECORDED_COUNTERS, Id::SPEED_OF_LIGHT, Id::panel(7), Id::table(10, 1), Id::table(12, 2), Id::table(16, 3), Id::table(17, 3)];
 
 /// One kernel in both runs, or in only one.
 #[derive(Debug, Clone)]
@@ -75,17 +79,15 @@ impl MetricPair {
         )
     }
 
-    /// From 0 for none to 1. A percentage is measured against 100, so that 0.1 to 0.3 is no news.
-    fn size(&self) -> f64 {
-        let (Ok(before), Ok(after)) = (&self.before.value, &self.after.value) else {
-            return 0.0;
-        };
-        let whole = if &*self.before.unit == "%" {
-            100.0
-        } else {
-            f64::MIN_POSITIVE
-        };
-        (after - before).abs() / before.abs().max(after.abs()).max(whole)
+    /// From 0 for none to 1. A change is set against the largest figure of its unit in the table too,
+    /// so that a handful of rare instructions going away is no news.
+    fn size(&self, table: &Table) -> f64 {
+        let (Ok(before), Ok(after)) = (&self.before.value, &self.after.value) else { return 0.0 };
+        let cells = table.rows.iter().flat_map(|row| &row.cells);
+        let alike = cells.filter(|cell| cell.unit == self.before.unit && !cell.unit.is_empty());
+        let largest = alike.filter_map(|cell| cell.value.clone().ok()).fold(f64::MIN_POSITIVE, f64::max);
+        let floor = if &*self.before.unit == "%" { 50.0 } else { largest / 4.0 };
+        (after - before).abs() / before.abs().max(after.abs()).max(floor)
     }
 }
 
@@ -186,20 +188,15 @@ pub fn pair_rows(before: &Table, after: &[Table]) -> Vec<MetricPair> {
 impl KernelChanges {
     /// Between two analyses, each of one kernel.
     pub fn between(before: &Analysis<'_>, after: &Analysis<'_>) -> Self {
-        // The command processor's and the workgroup manager's figures vary from run to run with no
-        // change to the kernel, and the chart repeats other panels.
-        let ids = [1, 2, 7, 10, 11, 12, 15, 16, 17].map(Id::panel);
-        let later = after.metric_tables(&ids);
-        let tables = before
-            .metric_tables(&ids)
-            .into_iter()
-            .filter(|table| table.subject == Subject::Metric);
-        let mut seen = std::collections::HashSet::new();
-        let pairs = tables.flat_map(|table| pair_rows(&table, &later));
-        let mut metrics: Vec<MetricPair> = pairs
-            .filter(|pair| pair.size() > 0.0 && seen.insert(pair.name.clone()))
-            .collect();
-        metrics.sort_by(|a, b| b.size().total_cmp(&a.size()));
+        let later = after.metric_tables(&TELLING_TABLES);
+        let mut sized = Vec::new();
+        for table in before.metric_tables(&TELLING_TABLES) {
+            sized.extend(pair_rows(&table, &later).into_iter().map(|pair| (pair.size(&table), pair)));
+        }
+        let mut seen = HashSet::new();
+        sized.retain(|(size, pair)| *size > 0.0 && seen.insert(pair.name.clone()));
+        sized.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let metrics = sized.into_iter().map(|(_, pair)| pair).collect();
 
         let (old, new) = (before.findings(), after.findings());
         let only_in = |these: &[Finding], those: &[Finding]| {

@@ -3,7 +3,7 @@
 //! A ratio over several dispatches is by default the ratio of their sums. That needs no second set
 //! of formulas: it is the formula for one dispatch, applied to the mean of each counter.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use rocprof_metrics::eval::{Column, Reason, Scope, Value, Values, evaluate};
 use rocprof_metrics::expr::{Aggregate, Expr, Operator, Reduction, Resolution};
@@ -68,10 +68,10 @@ pub(crate) struct Evaluator<'a> {
     denominator: Expr,
     has_gaps: bool,
     /// For each definition, its value for each dispatch.
-    by_dispatch: Vec<OnceCell<Values<'static>>>,
+    by_dispatch: Vec<OnceLock<Values<'static>>>,
     /// For each definition, its value for the mean dispatch.
-    by_mean: Vec<OnceCell<Value>>,
-    occupancy: OnceCell<[Values<'static>; OCCUPANCY.len()]>,
+    by_mean: Vec<OnceLock<Value>>,
+    occupancy: OnceLock<[Values<'static>; OCCUPANCY.len()]>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -88,9 +88,9 @@ impl<'a> Evaluator<'a> {
             averaging,
             denominator: normalization.denominator(),
             has_gaps: workload.gaps.iter().any(Option::is_some),
-            by_dispatch: vec![OnceCell::new(); definitions],
-            by_mean: vec![OnceCell::new(); definitions],
-            occupancy: OnceCell::new(),
+            by_dispatch: vec![OnceLock::new(); definitions],
+            by_mean: vec![OnceLock::new(); definitions],
+            occupancy: OnceLock::new(),
         }
     }
 

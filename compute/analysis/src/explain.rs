@@ -45,14 +45,11 @@ impl Analysis<'_> {
                 false,
             )]);
         }
-        if let Some(rule) = panels.rules.iter().find(|rule| rule.name == what) {
-            let description = format!("The rule holds where this is 1. {}", rule.advice);
-            return Ok(vec![self.explanation(
-                &made_up(&rule.name, &rule.title, description, &rule.condition),
-                None,
-                None,
-                false,
-            )]);
+        let rule = panels.rules.iter().find(|rule| rule.name == what);
+        if let Some((rule, kernel)) = rule.zip(self.kernels().next()) {
+            let description = format!("The rule holds for #{} {} if this is 1.", kernel.rank, kernel.short_name());
+            let condition = made_up(&rule.name, &rule.title, description, &rule.condition);
+            return Ok(vec![self.of_kernel(kernel).explanation(&condition, None, None, false)]);
         }
         let id = self.resolve(what)?;
         let mut explanations = if id.overlaps(Id::ROOFLINE) {

@@ -31,6 +31,7 @@ mod quantity;
 mod report;
 pub mod roofline;
 mod table;
+mod threads;
 mod threshold;
 mod workload;
 

@@ -104,7 +104,7 @@ impl Threshold {
         let holds = self.comparison.1(value, &self.limit);
         Ok(holds.then(|| {
             format!(
-                "'{self}' holds: {} ({}) is {value} {}",
+                "'{self}' holds: {} ({}) is {value:.4} {}",
                 row.title, table.columns[column], cell.unit
             )
             .trim_end()

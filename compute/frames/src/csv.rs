@@ -42,6 +42,8 @@ impl CsvShape {
             .collect();
         let options = CsvReadOptions::default()
             .with_has_header(false)
+            // This sets only how many pieces a block is cut into, and each costs a buffer a column.
+            .with_n_threads(Some(1))
             .with_infer_schema_length(Some(0))
             .with_schema(Some(Arc::new(schema)))
             .with_projection(Some(projection.clone()))

@@ -20,7 +20,7 @@ mod parquet;
 use polars::prelude::{DataFrame, Float64Chunked, IntoColumn, PolarsError};
 
 pub use csv::{CsvBlock, CsvShape, parse_whole_csv};
-pub use parquet::{Cells, ParquetFile};
+pub use parquet::{Cells, ParquetFile, read_parquet_numbers};
 
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]

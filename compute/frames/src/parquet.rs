@@ -1,9 +1,11 @@
 //! Writes Parquet a batch at a time, so that its size is not bound by memory.
 
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
 use polars::io::parquet::write::BatchedWriter;
-use polars::prelude::{Column, DataFrame, ParquetWriter, PolarsResult};
+use polars::prelude::{Column, DataFrame, ParquetReader, ParquetWriter, PolarsError, PolarsResult, SerReader};
 
 use crate::Error;
 
@@ -47,4 +49,10 @@ fn frame(columns: &[(&str, Cells<'_>)]) -> PolarsResult<DataFrame> {
     let mut frame = DataFrame::new_infer_height(columns.iter().map(column).collect())?;
     frame.rechunk_mut();
     Ok(frame)
+}
+
+/// One column of numbers from a Parquet file.
+pub fn read_parquet_numbers(path: &Path, column: &str) -> Result<Vec<Option<f64>>, Error> {
+    let frame = ParquetReader::new(File::open(path).map_err(PolarsError::from)?).finish()?;
+    Ok(frame.column(column)?.f64()?.iter().collect())
 }

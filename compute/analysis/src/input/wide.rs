@@ -1,6 +1,7 @@
 //! Reads a table with a row for each dispatch and a column for each counter.
 
 use std::collections::HashSet;
+use std::thread;
 
 use rocprof_frames::{CsvBlock, CsvShape};
 use rocprof_table_file::{Block, Error, Header, TableFile};
@@ -8,10 +9,11 @@ use rocprof_table_file::{Block, Error, Header, TableFile};
 use super::columns::{self, Timestamps};
 use super::pass::{KernelNames, Pass};
 use crate::Dispatch;
+use crate::threads::prefetched;
 use crate::workload::accumulator;
 
 /// Large enough to keep polars's threads busy, and small beside the table that results.
-const BLOCK_BYTES: usize = 16 << 20;
+const BLOCK_BYTES: usize = 8 << 20;
 
 struct Layout {
     kernel: usize,
@@ -49,16 +51,28 @@ pub fn read(
         columns: names.into_iter().map(|name| (name, Vec::new())).collect(),
         ..Pass::default()
     };
-    while let Some(block) = file.next_block(BLOCK_BYTES)? {
-        let parsed = shape.parse(block.bytes());
-        if parsed
-            .and_then(|parsed| layout.append_parsed(&parsed, &mut pass, kernels))
-            .is_none()
-        {
-            layout.append_rows(&block, &mut pass, kernels)?;
-        }
-        progress(file.bytes_read());
-    }
+    // Reading, parsing and appending each have a thread.
+    let next = || {
+        Some(
+            file.next_block(BLOCK_BYTES)
+                .transpose()?
+                .map(|block| (block, file.bytes_read())),
+        )
+    };
+    let parse = |read: Result<(Block, u64), Error>| {
+        read.map(|(block, done)| (shape.parse(block.bytes()), block, done))
+    };
+    thread::scope(|scope| {
+        let blocks = prefetched(scope, std::iter::from_fn(next));
+        prefetched(scope, blocks.map(parse)).try_for_each(|parsed| {
+            let (parsed, block, done) = parsed?;
+            progress(done);
+            match parsed.and_then(|parsed| layout.append_parsed(&parsed, &mut pass, kernels)) {
+                Some(()) => Ok(()),
+                None => layout.append_rows(&block, &mut pass, kernels),
+            }
+        })
+    })?;
     Ok(pass)
 }
 

@@ -39,7 +39,8 @@ impl Page {
 
         let parts = self.parts(table);
         let heading = |part: &Part| match *part {
-            Part::Name => (format!("{:?}", table.subject), Align::Name),
+            Part::Name if table.subject == Subject::Kernel => ("Kernel".to_owned(), Align::Name),
+            Part::Name => (format!("{:?}", table.subject), Align::Left),
             Part::Value(column) => (table.columns[column].clone(), Align::Right),
             Part::Unit => ("Unit".to_owned(), Align::Left),
         };

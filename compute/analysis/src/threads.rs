@@ -1,0 +1,47 @@
+//! The two ways in which work is spread over cores.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread::{self, Scope};
+
+/// The items of `source`, each made on another thread while the one before is being used.
+pub(crate) fn prefetched<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    mut source: impl Iterator<Item = T> + Send + 'scope,
+) -> impl Iterator<Item = T> + Send + 'scope {
+    let (sender, receiver) = mpsc::sync_channel(0);
+    scope.spawn(move || source.try_for_each(|item| sender.send(item).ok()));
+    receiver.into_iter()
+}
+
+/// `work` done for each item, on all cores if it is `worth_it`. The results come in no particular order.
+pub(crate) fn map_unordered<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    worth_it: bool,
+    work: impl Fn(&'a T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let drain = || -> Vec<R> {
+        let taken = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
+        taken.map(&work).collect()
+    };
+    let cores = if worth_it {
+        thread::available_parallelism().map_or(1, usize::from)
+    } else {
+        1
+    };
+    thread::scope(|scope| {
+        let helpers: Vec<_> = (1..cores.min(items.len()))
+            .map(|_| scope.spawn(drain))
+            .collect();
+        let mut results = drain();
+        for helper in helpers {
+            results.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
+        }
+        results
+    })
+}

@@ -1,0 +1,113 @@
+//! Time and memory of `analyze` over all panels, whole process, against polars parsing the same CSV.
+//!
+//!     cargo bench -p rocprof-compute [-- DISPATCHES...]
+//!
+//! It needs the recorded workloads, with `tools/scale-workload` beside their `data` folder, and
+//! GNU time. Scaled inputs are kept in the target folder.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+const YARDSTICK: &str = "--parse-with-polars";
+
+/// Dispatches, with the seconds and megabytes allowed.
+const TARGETS: [(u32, f64, Option<f64>); 3] = [
+    (3, 0.05, None),
+    (10_000, 0.8, Some(250.0)),
+    (100_000, 8.0, Some(1500.0)),
+];
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    if let [flag, path] = &arguments[..]
+        && flag == YARDSTICK
+    {
+        ensure!(
+            rocprof_frames::parse_whole_csv(path.as_ref())? > 0,
+            "no rows"
+        );
+        return Ok(());
+    }
+    let Some(workloads) = rocprof_test_data::data("workloads") else {
+        return Ok(());
+    };
+    let chosen: Vec<u32> = arguments.iter().filter_map(|it| it.parse().ok()).collect();
+    println!("dispatches  CSV MB  seconds  target  peak MB  target  polars s  ratio");
+    for (dispatches, seconds_allowed, memory_allowed) in TARGETS {
+        if !chosen.is_empty() && !chosen.contains(&dispatches) {
+            continue;
+        }
+        let folder = input(&workloads, dispatches)?;
+        let csv = folder.join("pmc_perf.csv");
+        let runs = if dispatches < 100 { 20 } else { 3 };
+        let ours = Path::new(env!("CARGO_BIN_EXE_rocprof-compute"));
+        let (seconds, memory) = best(
+            runs,
+            ours,
+            &["analyze".as_ref(), "--format=tsv".as_ref(), &folder],
+        )?;
+        let (polars, _) = best(runs, &env::current_exe()?, &[YARDSTICK.as_ref(), &csv])?;
+        println!(
+            "{dispatches:>10} {:>7.1} {seconds:>8.3} {seconds_allowed:>7} {memory:>8.0} {:>7} {polars:>9.3} {:>6.2}",
+            csv.metadata()?.len() as f64 / 1e6,
+            memory_allowed.map_or("-".to_owned(), |it| it.to_string()),
+            seconds / polars,
+        );
+    }
+    Ok(())
+}
+
+fn input(workloads: &Path, dispatches: u32) -> Result<PathBuf> {
+    if dispatches == 3 {
+        return Ok(workloads.join("no_roof/MI300X_A1"));
+    }
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mi200-{dispatches}"));
+    if !folder.exists() {
+        let unfinished = folder.with_extension("partial");
+        if unfinished.exists() {
+            fs::remove_dir_all(&unfinished)?;
+        }
+        let mut scale = Command::new(workloads.join("../../tools/scale-workload"));
+        scale.arg(workloads.join("vcopy/MI200")).arg(&unfinished);
+        scale.args([
+            "--kernels=50",
+            "--seed=1",
+            "--complete",
+            &format!("--dispatches={dispatches}"),
+        ]);
+        ensure!(
+            scale
+                .status()
+                .context("cannot run scale-workload")?
+                .success(),
+            "scale-workload failed"
+        );
+        fs::rename(unfinished, &folder)?;
+    }
+    Ok(folder)
+}
+
+/// The least seconds and the most megabytes of several runs.
+fn best(runs: usize, program: &Path, arguments: &[&Path]) -> Result<(f64, f64)> {
+    let (mut seconds, mut memory) = (f64::INFINITY, 0.0_f64);
+    for _ in 0..runs {
+        let mut timed = Command::new("/usr/bin/time");
+        timed
+            .args(["-f", "%M"])
+            .arg(program)
+            .args(arguments)
+            .stdout(Stdio::null());
+        let start = Instant::now();
+        let output = timed.output().context("cannot run GNU time")?;
+        seconds = seconds.min(start.elapsed().as_secs_f64());
+        let messages = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{messages}");
+        let kibibytes: f64 = messages.lines().last().unwrap_or_default().parse()?;
+        memory = memory.max(kibibytes * 1024.0 / 1e6);
+    }
+    Ok((seconds, memory))
+}

@@ -1,0 +1,13 @@
+//! `rocprof-compute analyze`, through the command.
+
+mod amd_results;
+mod comparison;
+mod corrections;
+mod exports;
+mod fixture;
+mod inputs;
+mod options;
+mod radeon;
+mod rules;
+mod support;
+mod views;
