@@ -13,7 +13,7 @@
     <message>L2 serves {l2_traffic}, {l2_load} of what it can.</message>
     <advice>Reuse data closer to the ALUs: stage tiles in LDS, and give each work-item more outputs to keep in registers.</advice>
   </rule>
-  <rule name="l1-bandwidth-bound" kind="limit" title="Vector cache bandwidth"
+  <rule name="l1-bandwidth-bound" kind="limit" title="L1 bandwidth"
         when="$l1_load >= $saturated" stake="$l1_load / 100">
     <message>The path through the first-level vector cache runs at {l1_load} of what it can.</message>
     <advice>Issue fewer, wider loads (float4), and keep reused values in registers or LDS.</advice>
@@ -77,23 +77,23 @@
             expr="$possible_waves &lt; $wave_slots / 2 and $grid_waves > $possible_waves * $simds
                   and $highest_load &lt; $saturated"/>
   <variable name="occupancy_stake" expr="(1 - $possible_waves / $wave_slots) * $wait_share / 100"/>
-  <rule name="occupancy-limited-by-registers" kind="waste" title="Occupancy limited by registers"
+  <rule name="occupancy-limited-by-registers" kind="waste" title="Occupancy (registers)"
         when="$lacks_waves and $limited_by_vgprs > 0.5" stake="$occupancy_stake">
     <message>With {all_vgprs} vector registers a work-item, a SIMD holds {possible_waves} of {wave_slots}.</message>
     <advice>Ask for more waves with __launch_bounds__, unroll less, or split the kernel.</advice>
   </rule>
-  <rule name="occupancy-limited-by-lds" kind="waste" title="Occupancy limited by LDS"
+  <rule name="occupancy-limited-by-lds" kind="waste" title="Occupancy (LDS)"
         when="$lacks_waves and $limited_by_lds > 0.5" stake="$occupancy_stake">
     <message>With {lds_allocation} of LDS a workgroup, a SIMD holds {possible_waves} of {wave_slots}.</message>
     <advice>Use smaller tiles, or share each tile among a larger workgroup.</advice>
   </rule>
-  <rule name="occupancy-limited-by-workgroup" kind="waste" title="Occupancy limited by workgroup size"
+  <rule name="occupancy-limited-by-workgroup" kind="waste" title="Occupancy (workgroup)"
         when="$lacks_waves and $limited_by_workgroup > 0.5" stake="$occupancy_stake">
     <message>With workgroups of {workgroup_size}, a SIMD holds {possible_waves} of {wave_slots}.</message>
     <advice>Try workgroups of 256.</advice>
   </rule>
 
-  <rule name="register-spills" kind="waste" title="Spills to scratch memory"
+  <rule name="register-spills" kind="waste" title="Spills to scratch"
         when="$scratch_allocation > 0" stake="$wait_share / 400">
     <message>Each work-item has {scratch_allocation} of scratch memory, beside {all_vgprs} vector registers.</message>
     <advice>Build with -Rpass-analysis=kernel-resource-usage to see why. Set __launch_bounds__ to the real workgroup size, index local arrays by constants, and inline calls.</advice>

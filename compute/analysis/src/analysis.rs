@@ -63,7 +63,7 @@ impl<'a> Analysis<'a> {
     pub fn new(workload: &'a Workload, filter: &Filter, options: Options) -> Result<Self> {
         let (kernels, rows): (Vec<Kernel>, Vec<Vec<usize>>) =
             kernels::ranked(workload, filter)?.into_iter().unzip();
-        let chosen = kernels::chosen(&kernels, &filter.kernels)?;
+        let chosen = kernels::choose_kernels(&kernels, &filter.kernels)?;
         let mut chosen_rows: Vec<usize> = chosen
             .iter()
             .flat_map(|&rank| &rows[rank])

@@ -9,7 +9,15 @@ use crate::{Analysis, Cell, Finding, Kernel, Table};
 
 /// The tables that describe what a kernel does. The others repeat them, or vary from run to run
 /// with no change to the kernel.
-const TELLING_TABLES: [Id; 7] = [Id::RECORDED_COUNTERS, Id::SPEED_OF_LIGHT, Id::panel(7), Id::table(10, 1), Id::table(12, 2), Id::table(16, 3), Id::table(17, 3)];
+const TELLING_TABLES: [Id; 7] = [
+    Id::RECORDED_COUNTERS,
+    Id::SPEED_OF_LIGHT,
+    Id::panel(7),
+    Id::table(10, 1),
+    Id::table(12, 2),
+    Id::table(16, 3),
+    Id::table(17, 3),
+];
 
 /// One kernel in both runs, or in only one.
 #[derive(Debug, Clone)]
@@ -82,11 +90,19 @@ impl MetricPair {
     /// From 0 for none to 1. A change is set against the largest figure of its unit in the table too,
     /// so that a handful of rare instructions going away is no news.
     fn size(&self, table: &Table) -> f64 {
-        let (Ok(before), Ok(after)) = (&self.before.value, &self.after.value) else { return 0.0 };
+        let (Ok(before), Ok(after)) = (&self.before.value, &self.after.value) else {
+            return 0.0;
+        };
         let cells = table.rows.iter().flat_map(|row| &row.cells);
         let alike = cells.filter(|cell| cell.unit == self.before.unit && !cell.unit.is_empty());
-        let largest = alike.filter_map(|cell| cell.value.clone().ok()).fold(f64::MIN_POSITIVE, f64::max);
-        let floor = if &*self.before.unit == "%" { 50.0 } else { largest / 4.0 };
+        let largest = alike
+            .filter_map(|cell| cell.value.clone().ok())
+            .fold(f64::MIN_POSITIVE, f64::max);
+        let floor = if &*self.before.unit == "%" {
+            50.0
+        } else {
+            largest / 4.0
+        };
         (after - before).abs() / before.abs().max(after.abs()).max(floor)
     }
 }
@@ -191,7 +207,11 @@ impl KernelChanges {
         let later = after.metric_tables(&TELLING_TABLES);
         let mut sized = Vec::new();
         for table in before.metric_tables(&TELLING_TABLES) {
-            sized.extend(pair_rows(&table, &later).into_iter().map(|pair| (pair.size(&table), pair)));
+            sized.extend(
+                pair_rows(&table, &later)
+                    .into_iter()
+                    .map(|pair| (pair.size(&table), pair)),
+            );
         }
         let mut seen = HashSet::new();
         sized.retain(|(size, pair)| *size > 0.0 && seen.insert(pair.name.clone()));

@@ -201,7 +201,8 @@ impl<'a> Evaluator<'a> {
             Some(
                 self.workload
                     .machine
-                    .hardware()?
+                    .catalog()?
+                    .hardware()
                     .occupancy(&KernelResources {
                         wave_size: wave_size?,
                         vgprs: vgprs?,

@@ -20,8 +20,10 @@ pub struct Explanation {
     pub steps: Vec<Step>,
     /// The counters and facts at the bottom, as means over the dispatches.
     pub inputs: Vec<(String, Value)>,
-    /// The counters that it lacks, as `rocprofv3 --pmc` takes them.
+    /// The counters that it lacks.
     pub to_record: Vec<String>,
+    /// Those that it lacks and whose events are not known on this target.
+    pub unrecordable: Vec<String>,
     /// The facts that it lacks, as `--specs-correction` takes them.
     pub to_supply: Vec<String>,
 }
@@ -47,9 +49,16 @@ impl Analysis<'_> {
         }
         let rule = panels.rules.iter().find(|rule| rule.name == what);
         if let Some((rule, kernel)) = rule.zip(self.kernels().next()) {
-            let description = format!("The rule holds for #{} {} if this is 1.", kernel.rank, kernel.short_name());
+            let description = format!(
+                "The rule holds for #{} {} if this is 1.",
+                kernel.rank,
+                kernel.short_name()
+            );
             let condition = made_up(&rule.name, &rule.title, description, &rule.condition);
-            return Ok(vec![self.of_kernel(kernel).explanation(&condition, None, None, false)]);
+            return Ok(vec![
+                self.of_kernel(kernel)
+                    .explanation(&condition, None, None, false),
+            ]);
         }
         let id = self.resolve(what)?;
         let mut explanations = if id.overlaps(Id::ROOFLINE) {
@@ -191,6 +200,14 @@ impl Analysis<'_> {
                 && matches!(value, Err(Reason::NotCollected(_) | Reason::Unknown(_)))
         });
         let lacking: Vec<Input<'_>> = lacking.map(|(input, _)| *input).collect();
+        let catalog = self.workload().machine().catalog();
+        let has_event =
+            |input: &Input<'_>| catalog.is_some_and(|it| it.get(input.name()).is_some());
+        let (recordable, unrecordable): (Vec<_>, Vec<_>) = lacking
+            .iter()
+            .copied()
+            .filter(|it| it.is_counter())
+            .partition(has_event);
         Explanation {
             id,
             name: definition.name.clone(),
@@ -203,11 +220,8 @@ impl Analysis<'_> {
             },
             value: value.map(|number| number / scale),
             steps,
-            to_record: lacking
-                .iter()
-                .filter(|it| it.is_counter())
-                .map(|it| to_record(*it))
-                .collect(),
+            to_record: recordable.iter().map(Input::to_string).collect(),
+            unrecordable: unrecordable.iter().map(Input::to_string).collect(),
             to_supply: lacking
                 .iter()
                 .map(|it| it.name())
@@ -260,12 +274,4 @@ fn reading(input: Input<'_>, channel: Option<usize>) -> Expr {
 
 fn label(input: Input<'_>, channel: Option<usize>) -> String {
     reading(input, channel).to_string()
-}
-
-fn to_record(input: Input<'_>) -> String {
-    match input {
-        Input::Level(name) => crate::workload::accumulator(name),
-        Input::Channels(name) => format!("{name} (for each channel)"),
-        _ => input.name().to_owned(),
-    }
 }

@@ -142,7 +142,7 @@ fn check_present(workload: &Workload, filter: &Filter) -> Result<()> {
 }
 
 /// The ranks that the patterns pick, ascending.
-pub(crate) fn chosen(kernels: &[Kernel], patterns: &[String]) -> Result<Vec<usize>> {
+pub fn choose_kernels(kernels: &[Kernel], patterns: &[String]) -> Result<Vec<usize>> {
     if patterns.is_empty() {
         return Ok((0..kernels.len()).collect());
     }

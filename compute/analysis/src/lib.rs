@@ -44,7 +44,7 @@ pub use error::{Error, Result};
 pub use explain::{Explanation, Step};
 pub use findings::{Evidence, Facts, Finding, apply_rules};
 pub use input::LoadOptions;
-pub use kernels::{Filter, Kernel};
+pub use kernels::{Filter, Kernel, choose_kernels};
 pub use machine::Machine;
 pub use memory_chart::MemoryChart;
 pub use options::{Averaging, Normalization, Options, TimeUnit};

@@ -1,9 +1,10 @@
 //! What is known of the GPU that ran a workload.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rocprof_metrics::Catalog;
-use rocprof_metrics::Hardware;
+
 use rocprof_metrics::eval::{Reason, Value};
 use rocprof_metrics::products::{self, Product};
 
@@ -109,8 +110,7 @@ fn field_name(name: &str) -> String {
 #[derive(Debug, Clone, Default)]
 pub struct Machine {
     description: Description,
-    lineage: Vec<String>,
-    hardware: Option<Hardware>,
+    catalog: Option<Arc<Catalog>>,
     /// The memory bandwidth in the product's data sheet, for a nominal ceiling.
     product_memory_bw: Option<f64>,
     /// The device that was benchmarked, and its results by their lower-case names.
@@ -177,8 +177,7 @@ impl Machine {
         }
         Ok(Self {
             description,
-            lineage: catalog.lineage().to_vec(),
-            hardware: Some(*catalog.hardware()),
+            catalog: Some(Arc::new(catalog)),
             product_memory_bw: products.on(|it| it.memory_gb_per_s),
             benchmark: None,
         })
@@ -186,7 +185,7 @@ impl Machine {
 
     /// Such as `gfx90a`, if known.
     pub fn target(&self) -> Option<&str> {
-        self.lineage.first().map(String::as_str)
+        self.catalog().map(Catalog::target)
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -220,12 +219,8 @@ impl Machine {
         self.benchmark = benchmark;
     }
 
-    pub(crate) fn lineage(&self) -> &[String] {
-        &self.lineage
-    }
-
-    pub(crate) fn hardware(&self) -> Option<&Hardware> {
-        self.hardware.as_ref()
+    pub(crate) fn catalog(&self) -> Option<&Catalog> {
+        self.catalog.as_deref()
     }
 
     pub(crate) fn is_correctable(name: &str) -> bool {

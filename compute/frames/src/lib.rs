@@ -50,13 +50,3 @@ impl Frame {
         cells.expect("a frame is made of vectors of numbers")
     }
 }
-
-/// Keeps the kind of an I/O error, so that a closed pipe is known for one.
-impl From<Error> for std::io::Error {
-    fn from(error: Error) -> Self {
-        match &error.0 {
-            PolarsError::IO { error: cause, .. } => Self::new(cause.kind(), error),
-            _ => Self::other(error),
-        }
-    }
-}

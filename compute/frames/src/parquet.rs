@@ -5,7 +5,9 @@ use std::io::Write;
 use std::path::Path;
 
 use polars::io::parquet::write::BatchedWriter;
-use polars::prelude::{Column, DataFrame, ParquetReader, ParquetWriter, PolarsError, PolarsResult, SerReader};
+use polars::prelude::{
+    Column, DataFrame, ParquetReader, ParquetWriter, PolarsError, PolarsResult, SerReader,
+};
 
 use crate::Error;
 

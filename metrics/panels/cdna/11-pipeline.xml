@@ -54,7 +54,7 @@
       Half-precision operations, vector and matrix.
     </count>
     <count name="bf16_ops" title="BF16 OPs" unit="operations" except="gfx908"
-           expr="512 * SQ_INSTS_VALU_MFMA_MOPS_BF16">
+           expr="$mfma_bf16_count">
       Bfloat16 operations on the matrix cores.
     </count>
     <count name="f32_ops" title="F32 OPs" unit="operations" except="gfx908" expr="$valu_f32_count + $mfma_f32_count">

@@ -90,7 +90,7 @@
       <pipe name="MFMA" operations="$mfma_f16_count" measured="MFMAF16Flops" nominal="$mfma_f16_per_clock * $cu_gigacycles"/>
     </type>
     <type name="BF16" unit="FLOP">
-      <pipe name="MFMA" operations="512 * SQ_INSTS_VALU_MFMA_MOPS_BF16" measured="MFMABF16Flops"
+      <pipe name="MFMA" operations="$mfma_bf16_count" measured="MFMABF16Flops"
             nominal="$mfma_bf16_per_clock * $cu_gigacycles"/>
     </type>
     <type name="FP8" unit="FLOP" only="cdna3">
@@ -100,14 +100,14 @@
     <type name="FP6" also="FP4" unit="FLOP" only="gfx950">
       <pipe name="MFMA" operations="$f6f4_ops" measured="MFMAF6Flops" nominal="$mfma_f6f4_per_clock * $cu_gigacycles"/>
     </type>
-    <type name="I8" unit="IOP">
-      <pipe name="MFMA" operations="512 * SQ_INSTS_VALU_MFMA_MOPS_I8" measured="MFMAI8Ops"
+    <type name="I8" unit="IOP" except="gfx908">
+      <pipe name="MFMA" operations="$i8_ops" measured="MFMAI8Ops"
             nominal="$mfma_i8_per_clock * $cu_gigacycles"/>
     </type>
-    <type name="I32" unit="IOP">
+    <type name="I32" unit="IOP" except="gfx908">
       <pipe name="VALU" operations="64 * SQ_INSTS_VALU_INT32" measured="I32Ops" nominal="128 * $cu_gigacycles"/>
     </type>
-    <type name="I64" unit="IOP">
+    <type name="I64" unit="IOP" except="gfx908">
       <pipe name="VALU" operations="64 * SQ_INSTS_VALU_INT64" measured="I64Ops" nominal="64 * $cu_gigacycles"/>
     </type>
     <!-- For the MI100, which counts no operations by type, and for kernels that do little arithmetic. -->

@@ -9,17 +9,21 @@
   <variable name="vgpr_setup" expr="4 * SPI_VWC_CSC_WR"/>
   <variable name="vmem_issued" expr="SQ_INSTS_VMEM"/>
 
-  <variable name="valu_f16_count" expr="64 * (SQ_INSTS_VALU_ADD_F16 + SQ_INSTS_VALU_MUL_F16
-                                              + SQ_INSTS_VALU_TRANS_F16 + 2 * SQ_INSTS_VALU_FMA_F16)"/>
-  <variable name="valu_f32_count" expr="64 * (SQ_INSTS_VALU_ADD_F32 + SQ_INSTS_VALU_MUL_F32
-                                              + SQ_INSTS_VALU_TRANS_F32 + 2 * SQ_INSTS_VALU_FMA_F32)"/>
-  <variable name="valu_f64_count" expr="64 * (SQ_INSTS_VALU_ADD_F64 + SQ_INSTS_VALU_MUL_F64
-                                              + SQ_INSTS_VALU_TRANS_F64 + 2 * SQ_INSTS_VALU_FMA_F64)"/>
+  <variable name="valu_f16_count" uncounted="gfx908"
+            expr="64 * (SQ_INSTS_VALU_ADD_F16 + SQ_INSTS_VALU_MUL_F16
+                        + SQ_INSTS_VALU_TRANS_F16 + 2 * SQ_INSTS_VALU_FMA_F16)"/>
+  <variable name="valu_f32_count" uncounted="gfx908"
+            expr="64 * (SQ_INSTS_VALU_ADD_F32 + SQ_INSTS_VALU_MUL_F32
+                        + SQ_INSTS_VALU_TRANS_F32 + 2 * SQ_INSTS_VALU_FMA_F32)"/>
+  <variable name="valu_f64_count" uncounted="gfx908"
+            expr="64 * (SQ_INSTS_VALU_ADD_F64 + SQ_INSTS_VALU_MUL_F64
+                        + SQ_INSTS_VALU_TRANS_F64 + 2 * SQ_INSTS_VALU_FMA_F64)"/>
   <variable name="valu_flop_count" expr="$valu_f16_count + $valu_f32_count + $valu_f64_count"/>
   <variable name="valu_iop_count" expr="64 * (SQ_INSTS_VALU_INT32 + SQ_INSTS_VALU_INT64)"/>
-  <variable name="mfma_f16_count" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F16"/>
-  <variable name="mfma_f32_count" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F32"/>
-  <variable name="mfma_f64_count" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F64"/>
+  <variable name="mfma_f16_count" uncounted="gfx908" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F16"/>
+  <variable name="mfma_f32_count" uncounted="gfx908" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F32"/>
+  <variable name="mfma_f64_count" uncounted="gfx908" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_F64"/>
+  <variable name="mfma_bf16_count" uncounted="gfx908" expr="512 * SQ_INSTS_VALU_MFMA_MOPS_BF16"/>
   <variable name="narrow_flop_count" expr="0"/>
 
   <!-- Operations that one compute unit can do in a cycle. -->
@@ -78,16 +82,14 @@
   <variable name="mean_channel_requests" expr="reduce(TCC_REQ, avr)"/>
 
   <architecture name="gfx908">
+    <spelling from="TCC_EA0_" to="TCC_EA_" of="RDREQ RDREQ_32B WRREQ WRREQ_64B"/>
     <variable name="all_vgprs" title="Vector registers" expr="MAX(Arch_VGPR, COALESCE(Accum_VGPR, 0))">
       The accumulation registers are a file of their own.
     </variable>
   </architecture>
 
-  <architecture name="gfx908 gfx90a">
-    <spelling from="TCC_EA0_" to="TCC_EA_"/>
-  </architecture>
-
   <architecture name="gfx90a">
+    <spelling from="TCC_EA0_" to="TCC_EA_"/>
     <variable name="vmem_issued" expr="SQ_INSTS_VMEM - SQ_INSTS_FLAT_LDS_ONLY"/>
     <variable name="mfma_bf16_per_clock" expr="1024"/>
   </architecture>

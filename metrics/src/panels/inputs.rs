@@ -119,7 +119,7 @@ impl Panels {
     }
 
     /// The counters to record for these panels, tables or rows. Without any ids, those for
-    /// everything, the rules included.
+    /// everything, the rules included. A few that recordings hold have no known event on some targets.
     pub fn counters(&self, ids: &[Id]) -> Vec<Input<'_>> {
         let mut search = self.search(false);
         for table in self.tables.iter().filter(|table| table.id.is_among(ids)) {

@@ -39,6 +39,10 @@ pub(super) fn children<'a>(
     })
 }
 
+fn words(list: &str) -> Vec<String> {
+    list.split_whitespace().map(str::to_owned).collect()
+}
+
 fn lists(element: &Element, attribute: &str, lineage: &[&str]) -> Option<bool> {
     let mut names = element.get(attribute)?.split_whitespace();
     Some(names.any(|name| lineage.contains(&name)))
@@ -51,8 +55,15 @@ struct Reader<'a> {
     places: Vec<Place>,
     /// Names that `<same>` rows use, which a later file may define.
     references: Vec<(String, Place)>,
-    /// This target's counters begin with the second where the formulas have the first.
-    spelling: Option<(String, String)>,
+    spelling: Option<Spelling>,
+}
+
+/// This target's counters begin with `to` where the formulas have `from`.
+struct Spelling {
+    from: String,
+    to: String,
+    /// The rest of the names that it concerns. If none, all.
+    of: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -71,7 +82,11 @@ impl Reader<'_> {
             "panel" => return inner.try_for_each(|table| self.table(element, table)),
             "variable" | "metric" | "count" => return self.define(element, overrides),
             "spelling" => {
-                self.spelling = Some((element.required("from")?, element.required("to")?))
+                self.spelling = Some(Spelling {
+                    from: element.required("from")?,
+                    to: element.required("to")?,
+                    of: words(element.get("of").unwrap_or_default()),
+                });
             }
             "rule" => self.panels.rules.push(Rule::read(element)?),
             "level" => self.panels.levels.push(Level::read(element)?),
@@ -85,7 +100,7 @@ impl Reader<'_> {
             }
             "check" => {
                 element.allow(&["counters", "with"])?;
-                let words = |list: &str| list.split_whitespace().map(str::to_owned).collect();
+
                 self.panels.checks.push(Check {
                     counters: words(element.require("counters")?),
                     companions: words(element.get("with").unwrap_or_default()),
@@ -212,10 +227,10 @@ impl Reader<'_> {
             row.title
                 .clone_from(&definitions[positions[&row.metric]].title);
         }
-        if let Some((from, to)) = &self.spelling {
+        if let Some(spelling) = &self.spelling {
             for definition in definitions {
                 let formula = std::mem::replace(&mut definition.formula, Expr::None);
-                definition.formula = respelt(formula, from, to);
+                definition.formula = respelt(formula, spelling);
             }
         }
         Ok(self.panels)
@@ -239,10 +254,11 @@ impl Reader<'_> {
     }
 }
 
-fn respelt(formula: Expr, from: &str, to: &str) -> Expr {
+fn respelt(formula: Expr, Spelling { from, to, of }: &Spelling) -> Expr {
     formula.rewrite(&mut |mut node| {
         if let Expr::Name(name) | Expr::Indexed(name, _) = &mut node
-            && name.starts_with(from)
+            && let Some(rest) = name.trim_end_matches("_sum").strip_prefix(from)
+            && (of.is_empty() || of.iter().any(|it| it == rest))
         {
             name.replace_range(..from.len(), to);
         }

@@ -2,6 +2,7 @@ mod amd;
 mod builtin;
 mod evaluation;
 mod language;
+mod panels;
 mod planner;
 mod samples;
 mod support;

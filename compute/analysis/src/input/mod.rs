@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rocprof_frames::Frame;
+use rocprof_metrics::Catalog;
 use rocprof_metrics::panels::{Input, LAUNCH_COLUMNS, Panels};
 use rocprof_table_file::TableFile;
 
@@ -51,7 +52,10 @@ impl Workload {
                 &options.corrections,
                 warnings,
             )?;
-            Ok((Panels::for_lineage(machine.lineage())?, machine))
+            Ok((
+                Panels::for_lineage(machine.catalog().map_or(&[], Catalog::lineage))?,
+                machine,
+            ))
         };
         // A workload's chip is known beforehand, which saves reading the counters that nothing uses.
         let known = sysinfo

@@ -24,7 +24,13 @@ const COUNTS: &[(&str, f64)] = &[
 ];
 
 fn gfx1030(counts: &[(&str, f64)]) -> tempfile::TempDir {
-    folder(&[("1_agent_info.csv", AGENT_INFO), ("1_counter_collection.csv", &counter_collection(1, &[(1, "k", counts)]))])
+    folder(&[
+        ("1_agent_info.csv", AGENT_INFO),
+        (
+            "1_counter_collection.csv",
+            &counter_collection(1, &[(1, "k", counts)]),
+        ),
+    ])
 }
 
 #[test]
@@ -49,8 +55,21 @@ fn gfx1030_metrics_equal_those_worked_out_by_hand() {
 
 #[test]
 fn a_wave_of_64_takes_two_issues() {
-    let report = json(gfx1030(&[("GRBM_GUI_ACTIVE", 2000.0), ("SQ_WAVES", 500.0), ("SQ_INSTS_VALU", 80_000.0)]), &[]);
-    assert_eq!((metric(&report, "wave_lanes"), metric(&report, "valu_utilization")), (Some(64.0), Some(50.0)));
+    let report = json(
+        gfx1030(&[
+            ("GRBM_GUI_ACTIVE", 2000.0),
+            ("SQ_WAVES", 500.0),
+            ("SQ_INSTS_VALU", 80_000.0),
+        ]),
+        &[],
+    );
+    assert_eq!(
+        (
+            metric(&report, "wave_lanes"),
+            metric(&report, "valu_utilization")
+        ),
+        (Some(64.0), Some(50.0))
+    );
 }
 
 #[test]
@@ -61,7 +80,10 @@ fn the_roofline_is_of_instructions_and_invents_no_peak() {
     assert_eq!(cells.cell("4.1.0", "AI DRAM").unit, "instr/byte");
     assert_close(cells.number("4.2.2", "Peak"), 320.0);
     let printed = analyze(&input, &["--specs-correction", "cu_per_gpu:78"]).stdout;
-    assert_has(&printed, "Instruction roofline vector instructions, not FLOPs");
+    assert_has(
+        &printed,
+        "Instruction roofline vector instructions, not FLOPs",
+    );
     assert_has(&printed, "DRAM peak unknown");
     assert_has(&printed, "Workgroup processors");
 }
@@ -70,12 +92,23 @@ fn the_roofline_is_of_instructions_and_invents_no_peak() {
 fn the_rules_work_on_radeon() {
     let mut found = rules_that_hold(gfx1030(COUNTS), &["--specs-correction", "hbm_bw:512"]);
     found.sort();
-    assert_eq!(found, ["lds-bank-conflicts", "memory-bandwidth-bound", "uncoalesced-access"]);
+    assert_eq!(
+        found,
+        [
+            "lds-bank-conflicts",
+            "memory-bandwidth-bound",
+            "uncoalesced-access"
+        ]
+    );
 }
 
 #[test]
 fn derived_counters_stand_in_for_their_events() {
-    let input = gfx1030(&[("L2CacheHit", 40.0), ("FETCH_SIZE", 100.0), ("MemUnitBusy", 90.0)]);
+    let input = gfx1030(&[
+        ("L2CacheHit", 40.0),
+        ("FETCH_SIZE", 100.0),
+        ("MemUnitBusy", 90.0),
+    ]);
     let report = json(&input, &[]);
     assert_eq!(metric(&report, "l2_hit_rate"), Some(40.0));
     assert_close(metric(&report, "memory_read_bandwidth").unwrap(), 102.4);
@@ -84,16 +117,31 @@ fn derived_counters_stand_in_for_their_events() {
 
 #[test]
 fn counters_that_were_not_counting_are_not_shown_as_zero() {
-    let Some(folder) = data("traces/v3-72-rdna4-counters") else { return };
+    let Some(folder) = data("traces/v3-72-rdna4-counters") else {
+        return;
+    };
     let outcome = analyze(folder.join("perf-auto"), &[]);
     assert_has(&outcome.stderr, "read zero in every dispatch");
     assert_has(&outcome.stderr, "profile_standard");
     assert_has(&outcome.stdout, "GL2C_HIT_sum not collected");
     let report = json(folder.join("perf-auto"), &[]);
-    assert_eq!((metric(&report, "memory_read_bandwidth"), metric(&report, "valu_instructions")), (None, None));
+    assert_eq!(
+        (
+            metric(&report, "memory_read_bandwidth"),
+            metric(&report, "valu_instructions")
+        ),
+        (None, None)
+    );
 
     let outcome = analyze(folder.join("perf-standard"), &[]);
     assert_has(&outcome.stdout, "FETCH_SIZE not collected");
-    let read = metric(&json(folder.join("perf-standard"), &["-k", "read_f4"]), "memory_read_volume").unwrap();
-    assert!((read / f64::from(256 << 20) - 1.0).abs() < 0.001, "the kernel reads 256 MiB, not {read}");
+    let read = metric(
+        &json(folder.join("perf-standard"), &["-k", "read_f4"]),
+        "memory_read_volume",
+    )
+    .unwrap();
+    assert!(
+        (read / f64::from(256 << 20) - 1.0).abs() < 0.001,
+        "the kernel reads 256 MiB, not {read}"
+    );
 }

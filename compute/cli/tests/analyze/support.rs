@@ -13,7 +13,10 @@ pub struct Outcome {
 
 pub fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
-    command.arg("analyze").env("LC_ALL", "C.UTF-8").env("COLUMNS", "100");
+    command
+        .arg("analyze")
+        .env("LC_ALL", "C.UTF-8")
+        .env("COLUMNS", "100");
     command
 }
 
@@ -79,12 +82,23 @@ impl Cells {
 
     pub fn parse(tsv: &str) -> Self {
         let mut lines = tsv.lines();
-        assert_eq!(lines.next(), Some("metric_id\ttable\tmetric\tcolumn\tunit\tvalue"));
+        assert_eq!(
+            lines.next(),
+            Some("metric_id\ttable\tmetric\tcolumn\tunit\tvalue")
+        );
         let cell = |line: &str| {
             let fields: Vec<String> = line.split('\t').map(str::to_owned).collect();
             let [id, table, metric, column, unit, value] = fields.try_into().unwrap();
             let value = (!value.is_empty()).then(|| value.parse().unwrap());
-            ((id, column), Cell { table, metric, unit, value })
+            (
+                (id, column),
+                Cell {
+                    table,
+                    metric,
+                    unit,
+                    value,
+                },
+            )
         };
         Self(lines.map(cell).collect())
     }
@@ -97,24 +111,32 @@ impl Cells {
 
     #[track_caller]
     pub fn number(&self, id: &str, column: &str) -> f64 {
-        self.cell(id, column).value.unwrap_or_else(|| panic!("{id} {column} is blank"))
+        self.cell(id, column)
+            .value
+            .unwrap_or_else(|| panic!("{id} {column} is blank"))
     }
 }
 
 pub fn json(path: impl AsRef<Path>, arguments: &[&str]) -> Value {
-    serde_json::from_str(&analyze(path, &[&["--format", "json"], arguments].concat()).stdout).unwrap()
+    serde_json::from_str(&analyze(path, &[&["--format", "json"], arguments].concat()).stdout)
+        .unwrap()
 }
 
 /// The first cell of the metric of this name.
 pub fn metric(report: &Value, name: &str) -> Option<f64> {
     let mut cells = report["metrics"].as_array().unwrap().iter();
-    cells.find(|cell| cell["name"] == name).unwrap_or_else(|| panic!("no {name}"))["value"].as_f64()
+    cells
+        .find(|cell| cell["name"] == name)
+        .unwrap_or_else(|| panic!("no {name}"))["value"]
+        .as_f64()
 }
 
 pub fn rules_that_hold(path: impl AsRef<Path>, arguments: &[&str]) -> Vec<String> {
     let report = json(path, &[&["-b", "0.1"], arguments].concat());
     let findings = report["findings"].as_array().unwrap().iter();
-    findings.map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
+    findings
+        .map(|finding| finding["rule"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// A CSV file as its header and rows.
@@ -122,7 +144,11 @@ pub fn read_csv(path: &Path) -> (Vec<String>, Vec<Vec<String>>) {
     let mut file = TableFile::open(path, |_| true).unwrap();
     let (header, mut rows) = (file.header().names().to_vec(), Vec::new());
     file.for_each_row(|row| {
-        rows.push((0..header.len()).map(|at| row.text(at).into_owned()).collect());
+        rows.push(
+            (0..header.len())
+                .map(|at| row.text(at).into_owned())
+                .collect(),
+        );
         Ok::<(), rocprof_table_file::Error>(())
     })
     .unwrap();
@@ -130,7 +156,11 @@ pub fn read_csv(path: &Path) -> (Vec<String>, Vec<Vec<String>>) {
 }
 
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<PathBuf> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
     paths
 }

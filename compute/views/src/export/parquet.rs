@@ -72,11 +72,35 @@ impl RowGroup {
             .collect();
         columns.insert(VALUE_AT, ("value", Cells::Numbers(&self.values)));
         columns.push(("dispatch", Cells::Integers(&self.dispatches)));
-        Ok(use_them(&columns)?)
+        use_them(&columns).map_err(io::Error::other)
+    }
+}
+
+/// Keeps the error of a failed write, which polars would pass on only as text.
+struct Watched<'a> {
+    out: &'a mut (dyn Write + Send),
+    error: Option<io::Error>,
+}
+
+impl Write for Watched<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.out.write_all(bytes).map(|()| bytes.len());
+        written.map_err(|error| self.error.insert(error).kind().into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out
+            .flush()
+            .map_err(|error| self.error.insert(error).kind().into())
     }
 }
 
 pub(super) fn write(out: &mut (dyn Write + Send), records: Records<'_>) -> io::Result<()> {
+    let mut watched = Watched { out, error: None };
+    write_groups(&mut watched, records).map_err(|error| watched.error.unwrap_or(error))
+}
+
+fn write_groups(out: &mut (dyn Write + Send), records: Records<'_>) -> io::Result<()> {
     let mut group = RowGroup::default();
     let mut file = group.with_columns(|columns| ParquetFile::new(out, columns))?;
     records(&mut |batch| {
@@ -89,5 +113,5 @@ pub(super) fn write(out: &mut (dyn Write + Send), records: Records<'_>) -> io::R
         Ok(())
     })?;
     group.with_columns(|columns| file.write(columns))?;
-    Ok(file.finish()?)
+    file.finish().map_err(io::Error::other)
 }

@@ -59,6 +59,13 @@ impl Page {
                 Tone::Plain,
             );
         }
+        if !explanation.unrecordable.is_empty() {
+            self.paragraph(
+                "  No event is known on this GPU for: ",
+                &explanation.unrecordable.join(" "),
+                Tone::Plain,
+            );
+        }
         if !explanation.to_supply.is_empty() {
             let fields: Vec<String> = explanation
                 .to_supply

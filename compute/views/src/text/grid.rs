@@ -5,7 +5,7 @@ use rocprof_text::elide;
 use super::{Line, Page, Tone};
 
 /// A column of names is not cut shorter than this, even if the lines then overflow.
-const NARROWEST_NAME: usize = 18;
+const NARROWEST_NAME: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {

@@ -27,7 +27,11 @@ impl Page {
             while let Some((id, title)) = fixed.next_if(|(id, _)| *id < table.id) {
                 self.heading(&format!("{id} {title}"), "");
             }
-            let panel = if table.panel_title == table.title { "" } else { &table.panel_title };
+            let panel = if table.panel_title == table.title {
+                ""
+            } else {
+                &table.panel_title
+            };
             self.heading(&format!("{} {}", table.id, table.title), panel);
             let mut grid = Grid::new([Align::Left; 4].map(|align| ("", align)));
             let mut descriptions = Vec::new();
