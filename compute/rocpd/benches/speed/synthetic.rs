@@ -1,0 +1,97 @@
+//! A made-up run of any length: launches with their arguments, their kernels, and some copies.
+
+use rocprof_events::*;
+
+const KERNELS: u64 = 50;
+const ARGUMENTS: [Value<'_>; 3] = [
+    Value::Address(0x7f31_22a0_0000),
+    Value::Dim3([4096, 1, 1]),
+    Value::Unsigned(0),
+];
+
+pub fn process(rank: u32) -> Process {
+    let kernel = |id| Kernel {
+        id,
+        name: format!(
+            "void solver::stencil_{id}<float, 256u>(float const*, float*, unsigned long)"
+        ),
+        registers: Some(Registers {
+            vgpr: 32,
+            accum_vgpr: 0,
+            sgpr: 48,
+        }),
+        ..Default::default()
+    };
+    let parameter = |name: &str| Parameter {
+        name: name.into(),
+        type_name: "void*".into(),
+    };
+    let parameters = ["function_address", "numBlocks", "stream"]
+        .map(parameter)
+        .into();
+    Process {
+        pid: 4711,
+        host: format!("node{}", rank / 8),
+        rank: Some(rank),
+        clock: Some(ClockReading {
+            boottime_ns: rank.into(),
+            realtime_ns: 1 << 60,
+        }),
+        agents: vec![Agent::default()],
+        kernels: (1..=KERNELS).map(kernel).collect(),
+        functions: vec![Function {
+            name: "hipLaunchKernel".into(),
+            parameters,
+            ..Default::default()
+        }],
+        ..Default::default()
+    }
+}
+
+pub fn record(sink: &mut dyn Sink, rank: u32, records: u64, kernels_only: bool) -> Result<()> {
+    let (process, mut random) = (process(rank), fastrand::Rng::with_seed(7));
+    sink.begin(&process)?;
+    for id in 1..=records {
+        let start_ns = 4_565_348_651_281 + id * 5000;
+        let span = Span {
+            start_ns,
+            end_ns: start_ns + random.u64(500..4500),
+        };
+        let (tid, correlation) = (process.pid, CorrelationId(id.div_ceil(2)));
+        let origin = Origin {
+            tid,
+            correlation,
+            stream: StreamId(1),
+        };
+        let event = match id % 20 {
+            step if !kernels_only && step % 2 == 1 => {
+                let result = Some(Value::Signed(0));
+                Event::Call(Call {
+                    tid,
+                    correlation,
+                    span,
+                    result,
+                    arguments: &ARGUMENTS,
+                    ..Default::default()
+                })
+            }
+            0 if !kernels_only => Event::Copy(MemoryCopy {
+                bytes: Some(4096),
+                origin,
+                span,
+                ..Default::default()
+            }),
+            _ => Event::Dispatch(Dispatch {
+                id: DispatchId(id),
+                kernel: KernelIndex(random.u64(..KERNELS) as u32),
+                origin,
+                span,
+                grid: [1 << 20, 1, 1],
+                workgroup: [256, 1, 1],
+                ..Default::default()
+            }),
+        };
+        sink.event(&process, &event)?;
+    }
+    sink.end(&process)
+}

@@ -1,0 +1,132 @@
+//! Where results go.
+
+use std::fs::{self, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rocprof_events::{Error, Result};
+use rocprof_formats::Inputs;
+use tempfile::NamedTempFile;
+
+use crate::options::{Output, Report};
+use crate::table::Style;
+use crate::{Misuse, say};
+
+const DEFAULT_FOLDER: &str = "rocpd-output-data";
+
+impl Output {
+    /// What the paths of the results begin with.
+    pub fn prefix(&self, default_name: &str) -> PathBuf {
+        let folder = self
+            .output_path
+            .as_deref()
+            .unwrap_or(DEFAULT_FOLDER.as_ref());
+        let name = self
+            .output_file
+            .as_deref()
+            .filter(|name| name.file_name().is_some());
+        folder.join(name.unwrap_or(default_name.as_ref()))
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.output_path.is_some() || self.output_file.is_some()
+    }
+}
+
+pub fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
+    let mut path = prefix.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+/// Fails if an input lies beside the prefix, and `would_write` the rest of its name.
+pub fn spare_inputs(
+    inputs: &Inputs,
+    prefix: &Path,
+    would_write: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let split = |path: &Path| {
+        let folder = std::path::absolute(path)
+            .ok()?
+            .parent()?
+            .canonicalize()
+            .ok()?;
+        Some((folder, path.file_name()?.to_string_lossy().into_owned()))
+    };
+    let Some((folder, start)) = split(prefix) else {
+        return Ok(());
+    };
+    let is_at_risk = |input: &&Path| {
+        let real = input.canonicalize().ok().and_then(|path| split(&path));
+        real.is_some_and(|(own, name)| {
+            own == folder && name.strip_prefix(&start).is_some_and(&would_write)
+        })
+    };
+    match inputs.files().find(is_at_risk) {
+        Some(input) => Err(Misuse(format!(
+            "the output could replace the input {}: choose another -d or -o",
+            input.display()
+        ))
+        .into()),
+        None => Ok(()),
+    }
+}
+
+pub fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Error {
+    format!("cannot write {}: {cause}", path.display()).into()
+}
+
+/// A file in the folder, to be given its name when it is complete.
+pub fn hidden_file(folder: &Path) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    builder
+        .prefix(".rocpd-")
+        .permissions(Permissions::from_mode(0o666));
+    builder.tempfile_in(folder)
+}
+
+impl Report {
+    pub fn check(&self) -> Result<()> {
+        if self.spreadsheet && self.format != Style::Csv {
+            return Err(Misuse("--spreadsheet needs --format csv".into()).into());
+        }
+        Ok(())
+    }
+
+    /// Has `write` fill stdout or, if a place was given, the file `<prefix>.<extension>`.
+    pub fn deliver(
+        &self,
+        inputs: &Inputs,
+        prefix: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if !self.output.is_given() {
+            let mut out = BufWriter::new(io::stdout().lock());
+            return write(&mut out).and_then(|()| Ok(out.flush()?));
+        }
+        let extension = format!(".{}", self.format.extension());
+        spare_inputs(inputs, prefix, |rest| rest == extension)?;
+        let path = suffixed(prefix, &extension);
+        let fill = || -> Result<()> {
+            let mut out = BufWriter::new(hidden_file(path.parent().unwrap_or(Path::new(".")))?);
+            write(&mut out)?;
+            out.flush()?;
+            out.into_parts()
+                .0
+                .persist(&path)
+                .map_err(|cause| cause.error)?;
+            Ok(())
+        };
+        fill().map_err(|error| {
+            if error.is::<io::Error>() {
+                cannot_write(&path, error)
+            } else {
+                error
+            }
+        })?;
+        say(&format!("wrote {}", path.display()));
+        Ok(())
+    }
+}

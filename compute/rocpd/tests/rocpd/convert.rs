@@ -1,0 +1,102 @@
+use std::fs;
+
+use crate::job::*;
+
+#[test]
+fn each_format_holds_the_same_summary() {
+    let job = Job::of(3);
+    let expected = job.json("-i in");
+    for format in ["csv", "json", "pftrace", "rocpd"] {
+        job.run(&format!("convert -i in -f {format} -d {format}"));
+        assert_eq!(job.json(&format!("-i {format}")), expected, "{format}");
+    }
+    assert!(job.path("csv/out_rank2_kernel_stats.csv").exists());
+}
+
+#[test]
+fn its_own_output_is_not_taken_for_more_input() {
+    let job = Job::of(1);
+    let expected = job.json("-i .");
+    let (_, stderr) = job.ends(
+        0,
+        "convert -i . -f CSV,json --spreadsheet --perfetto-backend system --perfetto-buffer-size 9",
+        &[],
+    );
+    assert!(
+        stderr.contains("wrote rocpd-output-data/out_rank0_kernel_trace.csv")
+            && stderr.contains("no buffer")
+    );
+    assert!(
+        fs::read_to_string(job.path("rocpd-output-data/out_rank0_kernel_trace.csv"))
+            .unwrap()
+            .contains("\"'=1+")
+    );
+    assert_eq!(job.json("-i ."), expected);
+}
+
+#[test]
+fn an_input_is_never_replaced() {
+    let job = Job::of(1);
+    assert!(
+        job.ends(2, "convert -i in -f rocpd -d in/rank0 -o 7", &[])
+            .1
+            .contains("could replace the input")
+    );
+    job.run("convert -i in -f pftrace -d in/rank0 -o 7");
+    job.run("merge -i in -d all");
+    job.ends(2, "merge -i all -d all", &[]);
+}
+
+#[test]
+fn a_format_that_fails_leaves_the_others() {
+    let job = Job::of(1);
+    fs::write(job.path("out_parquet"), "in the way").unwrap();
+    let (_, stderr) = job.ends(1, "convert -i in -f parquet json -d .", &[]);
+    assert!(
+        stderr.contains("wrote ./out_rank0_results.json")
+            && stderr.contains("error: cannot write ./out_parquet/"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn merge_puts_the_ranks_on_one_clock() {
+    let job = Job::of(4);
+    assert!(
+        job.ends(0, "convert -i in -f pftrace", &[])
+            .1
+            .contains("rocpd merge aligns them")
+    );
+    job.run("merge -i in -f rocpd pftrace -d all");
+    let start_ns = EPOCH_NS + 2100;
+    let sql = "SELECT start, count(*) FROM kernels WHERE name = 'gemm' GROUP BY 1";
+    assert_eq!(
+        job.query("-i all/merged.db", sql),
+        format!("{start_ns},4\n")
+    );
+    job.run("merge -i all -d again -o twice.db");
+    assert_eq!(
+        job.query("-i again/twice.db", sql),
+        format!("{start_ns},4\n")
+    );
+
+    let Some(engine) = rocprof_test_perfetto::Engine::find() else {
+        return;
+    };
+    let rows = engine.query(
+        &job.path("all/merged.pftrace"),
+        "select ts, count(distinct track_id) from slice where name = 'gemm' group by 1",
+    );
+    assert_eq!(rows, [[start_ns.to_string(), "4".into()]]);
+}
+
+#[test]
+fn merge_says_what_it_cannot_align() {
+    let job = Job::of(3);
+    fs::remove_file(job.path("in/rank2/7_process_info.csv")).unwrap();
+    assert!(
+        job.ends(0, "merge -i in", &[])
+            .1
+            .contains("1 process has no reading of the wall clock")
+    );
+}

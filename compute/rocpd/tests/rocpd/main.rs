@@ -1,0 +1,5 @@
+mod convert;
+mod job;
+mod notebooks;
+mod query;
+mod summary;
