@@ -1,14 +1,12 @@
 //! The Parquet dataset, as DuckDB and the example notebook read it.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use crate::job::*;
 
 /// Runs a program in the Python of `ROCPROF_TEST_PYTHON`, if that has the packages.
 fn python(job: &Job, imports: &str, program: &str) -> Option<String> {
-    let default = || rocprof_test_data::checkout().join("target/test-tools/python/bin/python");
-    let path = std::env::var_os("ROCPROF_TEST_PYTHON").map_or_else(default, PathBuf::from);
+    let path = rocprof_test_synthetic::python();
     let run = |program: String| {
         let mut command = Command::new(&path);
         command.args(["-c", &program]).current_dir(job.path(""));

@@ -55,6 +55,13 @@ impl Inputs {
         files.map(|file| file.path.as_path())
     }
 
+    /// Without the runs that have only counters. `None` if no other is left.
+    pub fn timelines(mut self) -> Option<Self> {
+        let is_timeline = |file: &File| file.kind.has_events() && !file.kind.is_counters();
+        self.sources.retain(|source| source.iter().any(is_timeline));
+        (!self.sources.is_empty()).then_some(self)
+    }
+
     /// The database, read-only, if the inputs are one rocpd file that needs no unpacking.
     pub fn as_database(&self) -> Option<rusqlite::Connection> {
         match &self.sources.concat()[..] {
