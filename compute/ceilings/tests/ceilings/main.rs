@@ -1,0 +1,2 @@
+mod disassembly;
+mod results;
