@@ -19,7 +19,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "sdk/abi",
         "sdk/inject",
         "sdk/live",
+        "sdk/request",
         "sdk/roctx",
+        "sdk/text",
         "Cargo.toml",
     ] {
         println!("cargo::rerun-if-changed={}", root.join(source).display());

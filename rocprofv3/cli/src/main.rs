@@ -4,6 +4,7 @@ mod doctor;
 mod messages;
 mod options;
 mod output;
+mod passes;
 mod plan;
 mod recover;
 mod trace;

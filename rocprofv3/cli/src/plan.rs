@@ -5,7 +5,9 @@ use rocprof_formats::Format;
 use rocprof_launcher::{Plan, Tracing};
 
 use crate::messages::note;
-use crate::options::{Options, Usage, is_on};
+use rocprof_request::{KernelNames, Selection};
+
+use crate::options::{Iterations, Options, Usage, is_on};
 use crate::output;
 
 /// What is traced. A narrower switch overrides the wider ones that hold it.
@@ -37,23 +39,74 @@ pub fn tracing(options: &Options) -> Tracing {
     chosen.fold(Tracing::NOTHING, |all, (one, _)| all | one)
 }
 
+pub fn kernel_names(options: &Options) -> KernelNames {
+    match (
+        is_on(options.truncate_kernels),
+        is_on(options.mangled_kernels),
+    ) {
+        (true, _) => KernelNames::Truncated,
+        (_, true) => KernelNames::Mangled,
+        _ => KernelNames::Demangled,
+    }
+}
+
+/// The dispatches to count or, if nothing is counted, to keep in the kernel trace.
+pub fn selection(options: &Options) -> Selection {
+    let ranges = |lists: &[Iterations]| {
+        lists
+            .iter()
+            .flat_map(|Iterations(ranges)| ranges.clone())
+            .collect()
+    };
+    Selection {
+        include: options
+            .kernel_include_regex
+            .as_ref()
+            .map(ToString::to_string),
+        exclude: options
+            .kernel_exclude_regex
+            .as_ref()
+            .map(ToString::to_string),
+        names: options.kernel_names.clone(),
+        iterations: ranges(&options.kernel_iteration_range),
+        dispatches: ranges(&options.pmc_dispatch_range),
+        kernel_names: kernel_names(options),
+    }
+}
+
 /// Checks the options against one another, before anything is launched.
 pub fn check(options: &Options) -> Result<()> {
     let tracing = tracing(options);
-    let filters_kernels = output::KernelFilter::new(options).is_some();
+    let (filters_kernels, counts) = (
+        !selection(options).keeps_everything(),
+        !options.pmc.is_empty(),
+    );
+    let shapes_counting = is_on(options.multiplex)
+        || is_on(options.pmc_per_instance)
+        || !options.pmc_gpus.is_empty()
+        || !options.pmc_dispatch_range.is_empty();
+    let has_kernels = counts || tracing.has(Tracing::KERNELS);
     let prints_summary = output::summary_options(options).is_some();
     let mistakes = [
         (
-            tracing == Tracing::NOTHING,
-            "nothing to trace: give --kernel-trace, --runtime-trace or another option of --help",
+            tracing == Tracing::NOTHING && !counts,
+            "nothing to trace: give --kernel-trace, --runtime-trace, --pmc or another option of --help",
         ),
         (
-            filters_kernels && !tracing.has(Tracing::KERNELS),
-            "kernel filters need --kernel-trace",
+            shapes_counting && !counts,
+            "--multiplex and the --pmc-... options need --pmc",
         ),
         (
-            is_on(options.kernel_rename) && !tracing.has(Tracing::KERNELS),
-            "--kernel-rename needs --kernel-trace",
+            options.pmc_group_interval.is_some() && !is_on(options.multiplex),
+            "--pmc-group-interval needs --multiplex",
+        ),
+        (
+            filters_kernels && !has_kernels,
+            "kernel filters need --kernel-trace or --pmc",
+        ),
+        (
+            is_on(options.kernel_rename) && !has_kernels,
+            "--kernel-rename needs --kernel-trace or --pmc",
         ),
         (
             options.summary_output_file.is_some() && !prints_summary,
@@ -64,8 +117,8 @@ pub fn check(options: &Options) -> Result<()> {
             "--arch is for listing counters; a run uses the GPUs present",
         ),
         (
-            !options.extra_counters.is_empty(),
-            "--extra-counters is for listing counters",
+            !options.extra_counters.is_empty() && !counts,
+            "--extra-counters needs --pmc or --list-avail",
         ),
         (
             options.perfetto_backend.as_deref() == Some("system"),
@@ -102,7 +155,9 @@ fn note_needless(o: &Options) {
             "--disable-signal-handlers is not needed: no handler is ever installed in the program",
         ),
         (
-            o.sdk_version.is_some() || o.sdk_soversion.is_some() || o.rocm_root.is_some(),
+            o.sdk_version.is_some()
+                || o.sdk_soversion.is_some()
+                || (o.rocm_root.is_some() && o.pmc.is_empty()),
             "--rocm-root, --sdk-version and --sdk-soversion are not needed: the ROCm that the program loads is traced",
         ),
         (
@@ -119,7 +174,9 @@ fn note_needless(o: &Options) {
 /// The plan, but for its command and where it records.
 pub fn launch_plan(options: &Options) -> Plan {
     let mut tracing = tracing(options);
-    if is_on(options.kernel_rename.or(options.kokkos_trace)) && tracing.has(Tracing::KERNELS) {
+    if is_on(options.kernel_rename.or(options.kokkos_trace))
+        && (tracing.has(Tracing::KERNELS) || !options.pmc.is_empty())
+    {
         tracing = tracing | Tracing::RANGE_LABELS;
     }
     if is_on(options.selected_regions) {

@@ -4,12 +4,13 @@ use std::ffi::OsString;
 
 use anyhow::{Result, anyhow};
 use rocprof_launcher::{Ending, Plan, Run, Sighting, signal_name};
-use rocprof_recording::{Rank, Recording};
+use rocprof_recording::{COUNTER_FAILURES, Rank, Recording};
 use rocprof_text::{counted, shell_word};
 
 use crate::messages::{self, info, note, warning};
-use crate::options::{Given, Invocation, Job, Options, Usage, is_on, read_jobs};
+use crate::options::{Invocation, Options, Usage, is_on};
 use crate::output::{self, Destination, Export, Settings};
+use crate::passes::{self, Pass};
 use crate::plan;
 
 pub fn run(invocation: &Invocation, options: &Options) -> Result<()> {
@@ -17,28 +18,11 @@ pub fn run(invocation: &Invocation, options: &Options) -> Result<()> {
         let example = "for example: rocprofv3 --kernel-trace -- ./app (see --help)";
         return Err(Usage(format!("no program to run; {example}")).into());
     }
-    let jobs = options
-        .input
-        .as_deref()
-        .map_or_else(|| Ok(vec![Job::default()]), read_jobs)?;
-    let mut passes = Vec::new();
-    for job in jobs {
-        let given = invocation.with_job(&job)?;
-        let options = given.parse()?;
-        plan::check(&options)?;
-        passes.push((given, options, job.folder));
-    }
-    if passes.len() > 1 {
-        note(&format!(
-            "the program runs {} times, once for each job",
-            passes.len()
-        ));
-    }
-    let is_only_pass = passes.len() == 1;
-    for (given, options, folder) in passes {
-        let ending = match is_chosen_rank(&options)? {
-            true => pass(&invocation.program, &given, &options, folder.as_deref())?,
-            false => untraced(&invocation.program, is_only_pass)?,
+    let passes = passes::plan(invocation, options)?;
+    for pass in &passes {
+        let ending = match is_chosen_rank(&pass.options)? {
+            true => traced(&invocation.program, pass)?,
+            false => untraced(&invocation.program, passes.len() == 1)?,
         };
         if ending != Ending::Exit(0) {
             ending.imitate();
@@ -74,16 +58,13 @@ fn untraced(program: &[OsString], is_only_pass: bool) -> Result<Ending> {
     rocprof_launcher::run_untraced(program)
 }
 
-fn pass(
-    program: &[OsString],
-    given: &Given,
-    options: &Options,
-    folder: Option<&str>,
-) -> Result<Ending> {
-    let destination = Destination::at_launch(options, folder)?;
+fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
+    let Pass { given, options, .. } = pass;
+    let destination = Destination::at_launch(options, pass.folder.as_deref())?;
     let settings = Settings::new(given, program, &destination);
     let plan = Plan {
         command: program.to_vec(),
+        counting: pass.counting.clone(),
         output_folder: destination.base.clone(),
         settings: serde_json::to_value(&settings)?,
         ..plan::launch_plan(options)
@@ -117,7 +98,16 @@ fn pass(
             output::report(&outcome, options);
             rocprof_launcher::discard(&run.recording, &manifest, is_on(options.keep_recording));
             mention_survivors(&run);
-            Ok(run.ending)
+            let mut notices = outcome
+                .processes
+                .iter()
+                .flat_map(|process| &process.notices);
+            let has_failed = notices.any(|notice| COUNTER_FAILURES.contains(&notice.name.as_str()));
+            Ok(if has_failed {
+                as_failure(run.ending)
+            } else {
+                run.ending
+            })
         }
         Err(error) => {
             let folder = destination.base.display().to_string();
@@ -126,12 +116,17 @@ fn pass(
                 "the recording is kept; to export it: rocprofv3 --recover {}",
                 shell_word(&folder)
             ));
-            Ok(if run.ending == Ending::Exit(0) {
-                Ending::Exit(1)
-            } else {
-                run.ending
-            })
+            Ok(as_failure(run.ending))
         }
+    }
+}
+
+/// Our own failure shows in the exit status, unless the program's does.
+fn as_failure(ending: Ending) -> Ending {
+    if ending == Ending::Exit(0) {
+        Ending::Exit(1)
+    } else {
+        ending
     }
 }
 
@@ -196,6 +191,8 @@ fn why_empty(run: &Run, options: &Options, outcome: &output::Outcome) -> String 
             "{} ended the program before any of its GPU work had finished",
             signal_name(signal)
         );
+    } else if saw(Sighting::RuntimeHooked) && !plan::selection(options).keeps_everything() {
+        "the kernel filter matched no dispatch"
     } else if saw(Sighting::RuntimeHooked) {
         "the program started the GPU runtime, but launched no kernel and did nothing else that is traced"
     } else {

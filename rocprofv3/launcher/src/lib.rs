@@ -28,11 +28,13 @@ mod survivors;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use anyhow::{Result, anyhow};
 use rocprof_live::Control;
 pub use rocprof_live::{Sighting, Tracing};
 use rocprof_recording::{Manifest, Mover};
+use rocprof_request::Counting;
 
 pub use folders::{discard, live_parent};
 pub use library::{unpack as unpack_library, write_roctx};
@@ -59,6 +61,8 @@ pub struct Plan {
     pub kokkos: bool,
     /// When to record; always, if there are none.
     pub periods: Vec<Period>,
+    /// Hardware counters to read around dispatches.
+    pub counting: Option<Counting>,
     /// Stored in the recording's manifest.
     pub settings: serde_json::Value,
 }
@@ -91,16 +95,17 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
     let library = library::unpack()?;
     let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
     let start = || -> Result<_> {
-        let control = Control::create(live_folder.path(), plan.tracing)
+        let control = create_control(plan, live_folder.path())
             .map_err(|cause| anyhow!("{}: {cause}", live_folder.path().display()))?;
         control.set_suspended(!periods::state_at(&plan.periods, Duration::ZERO).0);
         let topology = rocprof_topology::read(Path::new(rocprof_topology::SYSTEM_ROOT));
         let live_path = live_folder.path().to_owned();
-        let manifest = Manifest::new(
+        let mut manifest = Manifest::new(
             live_path,
             &topology.unwrap_or_default(),
             plan.settings.clone(),
         );
+        manifest.counting = plan.counting.clone();
         manifest
             .write(recording.path())
             .map_err(|error| anyhow!(error))?;
@@ -138,6 +143,24 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
     })
 }
 
+fn create_control(plan: &Plan, live_folder: &Path) -> io::Result<Control> {
+    let mut tracing = plan.tracing;
+    if let Some(counting) = &plan.counting {
+        fs::write(
+            live_folder.join(Counting::FILE_NAME),
+            serde_json::to_vec(counting)?,
+        )?;
+        // Counting follows the queues as a kernel trace does.
+        let unwanted = if tracing.has(Tracing::KERNELS) {
+            Tracing::NOTHING
+        } else {
+            Tracing::ONLY_COUNTED
+        };
+        tracing = tracing | Tracing::COUNTERS | Tracing::KERNELS | unwanted;
+    }
+    Control::create(live_folder, tracing)
+}
+
 fn attend(
     program: &mut Program,
     mover: &mut Mover,
@@ -145,8 +168,14 @@ fn attend(
     periods: &[Period],
     warn: &mut dyn FnMut(&str),
 ) -> Result<Ending> {
-    let (started, mut interval) = (Instant::now(), BUSY_INTERVAL);
+    let (started, mut interval, mut has_warned) = (Instant::now(), BUSY_INTERVAL, false);
     loop {
+        if !has_warned && control.sightings(Sighting::TurnTimedOut) > 0 {
+            warn(
+                "a kernel timed out waiting for its turn to be counted, and was let through; details follow the run",
+            );
+            has_warned = true;
+        }
         interval = if mover.step() {
             BUSY_INTERVAL
         } else {

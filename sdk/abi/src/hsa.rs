@@ -56,11 +56,20 @@ pub struct Packet {
     pub completion_signal: AtomicU64,
 }
 
+/// A packet of any kind. The header is the low half of the first word.
+pub type PacketWords = [u64; 8];
+/// The word of a barrier's first dependency, and that of every packet's completion signal.
+pub const DEPENDENCY_WORD: usize = 1;
+pub const COMPLETION_WORD: usize = 7;
+
 /// The low byte of a packet's header is its type.
 pub const PACKET_INVALID: u8 = 1;
 pub const PACKET_DISPATCH: u8 = 2;
+pub const PACKET_BARRIER_AND: u8 = 3;
 /// In the header: the packet waits until all before it have finished.
 pub const HEADER_BARRIER: u16 = 1 << 8;
+/// In the header: acquire and release fences of system scope.
+pub const HEADER_SYSTEM_FENCES: u16 = 2 << 9 | 2 << 11;
 
 /// A version 1 descriptor of `hsa_amd_queue_create`.
 #[repr(C)]
@@ -136,6 +145,16 @@ pub const EXTENSION_LOADER: u16 = 0x201;
 pub const CONDITION_LESS: u32 = 2;
 /// A signal that only GPUs wait on, which needs none of the driver's 4,096 events.
 pub const SIGNAL_GPU_ONLY: u64 = 1;
+
+/// Attributes of `hsa_amd_memory_pool_get_info`, and flags of pools and allocations.
+pub mod pool {
+    /// 0 for global memory.
+    pub const SEGMENT: u32 = 0;
+    pub const GLOBAL_FLAGS: u32 = 1;
+    pub const KERNARG: u32 = 1;
+    pub const FINE_GRAINED: u32 = 2;
+    pub const ALLOCATE_EXECUTABLE: u32 = 4;
+}
 
 /// Attributes of `hsa_agent_get_info`.
 pub mod agent_info {

@@ -40,6 +40,10 @@ impl Tracing {
     pub const RANGE_LABELS: Self = Self(1 << 12);
     /// Nothing is recorded until the program calls `roctxProfilerResume`.
     pub const START_PAUSED: Self = Self(1 << 13);
+    /// The live folder has a request for hardware counters.
+    pub const COUNTERS: Self = Self(1 << 14);
+    /// Dispatches are followed for the sake of those counters, and no kernel trace is wanted.
+    pub const ONLY_COUNTED: Self = Self(1 << 15);
 
     /// Whether the sets have anything in common.
     #[inline]
@@ -71,6 +75,7 @@ pub enum Sighting {
     NoLiveFile,
     Paused,
     Resumed,
+    TurnTimedOut,
 }
 
 pub struct Control {
@@ -98,7 +103,11 @@ impl Control {
         if !whole || control.word(FORMAT).load(Relaxed) != VERSION {
             return Err(io::Error::other("made by another version"));
         }
-        Ok(control)
+        // A forked child belongs to the same run.
+        Ok(Self {
+            page: control.page.inherited(),
+            ..control
+        })
     }
 
     fn map(file: &File, folder: &Path) -> io::Result<Self> {

@@ -20,6 +20,11 @@ pub mod kind {
     pub const FUNCTION: u32 = 6;
     /// Id: the thread. Text: its name.
     pub const THREAD_NAME: u32 = 7;
+    /// Id: an agent that cannot be counted on. Text: why.
+    pub const COUNTING_FAILURE: u32 = 8;
+    /// Id: a dispatch that timed out waiting for its turn. Numbers: its agent and kernel, and the
+    /// kernel that it waited for (0 for uncounted work).
+    pub const TURN_TIMEOUT: u32 = 9;
 }
 
 /// The family of a function.

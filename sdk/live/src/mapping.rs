@@ -41,6 +41,12 @@ impl Mapping {
         Ok(mapping)
     }
 
+    /// Lets forked children have the mapping after all.
+    pub fn inherited(self) -> Self {
+        advise(self.words(), libc::MADV_DOFORK);
+        self
+    }
+
     pub fn words(&self) -> &[AtomicU64] {
         // SAFETY: the words are mapped and aligned until `self` is dropped.
         unsafe { self.0.as_ref() }

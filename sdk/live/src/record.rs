@@ -16,6 +16,7 @@ pub enum Kind {
     Marker,
     /// Detail: one of [`close`]. Body: [`Close`].
     Close,
+    /// Detail: bits of [`dispatch`].
     Dispatch,
     /// Detail: 2 if the source is a GPU, plus 1 if the destination is.
     Copy,
@@ -25,6 +26,16 @@ pub enum Kind {
     Scratch,
     /// Detail: one of [`definition::kind`](crate::definition::kind).
     Definition,
+    /// One event's counts around a dispatch. Detail: the group times 65,536, plus the read.
+    /// Body: the time of reading, the dispatch's id, the samples.
+    Samples,
+}
+
+pub mod dispatch {
+    /// `Samples` records belong to it.
+    pub const COUNTED: u32 = 1;
+    /// It is no part of a kernel trace.
+    pub const UNTRACED: u32 = 2;
 }
 
 pub mod marker {
@@ -56,7 +67,7 @@ impl Head {
     pub fn unpack(word: u64) -> Option<Self> {
         use Kind::*;
         let kinds = [
-            Call, Marker, Close, Dispatch, Copy, Allocation, Scratch, Definition,
+            Call, Marker, Close, Dispatch, Copy, Allocation, Scratch, Definition, Samples,
         ];
         Some(Self {
             kind: *kinds.get(usize::from(word as u16).checked_sub(1)?)?,

@@ -24,7 +24,8 @@ use std::path::Path;
 pub use job::Rank;
 pub use manifest::Manifest;
 pub use mover::Mover;
-pub use read::{KernelNames, Recording};
+pub use read::{COUNTER_FAILURES, Recording};
+pub use rocprof_request::KernelNames;
 
 /// The folder, inside an output folder, that holds the recordings of its runs.
 pub const FOLDER_NAME: &str = ".rocprofv3";

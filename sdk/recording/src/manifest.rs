@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rocprof_events::Result;
 use rocprof_live::layout::VERSION;
+use rocprof_request::Counting;
 use serde::{Deserialize, Serialize};
 
 use crate::at;
@@ -20,6 +21,8 @@ pub struct Manifest {
     /// Where the processes' live files are, on that host.
     pub live_folder: PathBuf,
     pub(crate) nodes: Vec<Node>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counting: Option<Counting>,
     /// Whatever the command that made the recording needs to export it later.
     pub settings: serde_json::Value,
 }
@@ -61,6 +64,7 @@ impl Manifest {
             host: Self::this_host(),
             live_folder,
             nodes: topology.iter().map(Node::of).collect(),
+            counting: None,
             settings,
         }
     }

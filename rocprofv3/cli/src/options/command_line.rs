@@ -108,6 +108,10 @@ impl Splitter {
                 .and_then(boolean)
                 .map_or(values[0].clone(), OsString::from);
         }
+        // Each `--pmc` is one list, kept apart from the next.
+        if name == "pmc" {
+            values = vec![values.join(OsStr::new(" "))];
+        }
         let known = self.given.0.entry(name).or_default();
         if !is_list(option) {
             known.clear();
@@ -128,9 +132,9 @@ impl Splitter {
         let mut values = vec![first.ok_or_else(|| Usage(format!("--{name} needs a value")))?];
         let next_option = self.words.iter().find(|word| is_option(word));
         let ends_in_dashes = next_option.is_some_and(|word| word == "--");
-        let mut belongs =
+        let belongs =
             |word: &mut OsString| is_list(option) && continues_list(option, word, ends_in_dashes);
-        while let Some(value) = self.words.pop_front_if(&mut belongs) {
+        while let Some(value) = self.words.pop_front_if(belongs) {
             values.push(value);
         }
         Ok(values)

@@ -11,7 +11,7 @@ use rocprof_formats::{AgentIndexing, Format, TimeUnit};
 use super::values::{self, Iterations, PeriodUnit, Ranks, Triplet};
 use crate::messages::Level;
 
-/// Traces the kernels, copies and API calls of a program on AMD GPUs.
+/// Traces the kernels, copies and API calls of a program on AMD GPUs, and counts its kernels.
 ///
 /// A switch takes an optional boolean, as in `--sys-trace --hsa-trace=no`. Lists are separated by
 /// blanks. `--` before the program is needed only where its name could be taken for a value.
@@ -166,6 +166,24 @@ pub struct Options {
     #[arg(long, value_name = "RANKS", help_heading = FILTERS)]
     pub profile_mpi_ranks: Option<Ranks>,
 
+    /// Count these counters and metrics around each kernel; given again, in another run of the program
+    #[arg(long, value_name = "NAME", help_heading = COUNTERS)]
+    pub pmc: Vec<String>,
+    /// Run the program once, and let the groups of counters take turns over each kernel's dispatches
+    #[arg(long, help_heading = COUNTERS)]
+    pub multiplex: Option<bool>,
+    /// How many of a kernel's dispatches each group's turn lasts [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = COUNTERS)]
+    pub pmc_group_interval: Option<u64>,
+    /// Also give each counter's value on each unit, such as TCC_HIT[3]
+    #[arg(long, help_heading = COUNTERS)]
+    pub pmc_per_instance: Option<bool>,
+    /// Count only on these GPUs, numbered from 0
+    #[arg(long, value_name = "N", value_delimiter = ',', help_heading = COUNTERS)]
+    pub pmc_gpus: Vec<u32>,
+    /// Count only these dispatches, by their Dispatch_Id, such as 4-9
+    #[arg(long, value_name = "RANGE", help_heading = COUNTERS)]
+    pub pmc_dispatch_range: Vec<Iterations>,
     /// List the counters of the GPUs present, or of --arch
     #[arg(long, short = 'L', visible_alias = "list-metrics", help_heading = COUNTERS)]
     pub list_avail: Option<bool>,
@@ -191,7 +209,7 @@ pub struct Options {
     /// Check the driver, permissions and runtime, and print what a bug report needs
     #[arg(long, help_heading = OTHER)]
     pub doctor: bool,
-    /// Where --doctor looks for ROCm first
+    /// Where to look first for the counter library, and for the ROCm that --doctor checks
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = OTHER)]
     pub rocm_root: Option<PathBuf>,
     /// Write include/roctx.h and lib/libroctx.so below DIR, for programs with no ROCTx library

@@ -14,7 +14,7 @@ const NAMESAKES: &str = "agent-index group-by-queue kernel-rename kernel-trace l
     stats truncate-kernels";
 
 /// The others, without their `ROCPROF_`.
-const OTHERS: [(&str, &str); 27] = [
+const OTHERS: [(&str, &str); 30] = [
     ("HIP_COMPILER_API_TRACE", "hip-compiler-trace"),
     ("HIP_RUNTIME_API_TRACE", "hip-runtime-trace"),
     ("HSA_AMD_EXT_API_TRACE", "hsa-amd-trace"),
@@ -35,6 +35,9 @@ const OTHERS: [(&str, &str); 27] = [
     ("STATS_SUMMARY_PER_DOMAIN", "summary-per-domain"),
     ("STATS_SUMMARY_UNITS", "summary-units"),
     ("PRELOAD", "preload"),
+    ("COUNTERS", "pmc"),
+    ("COUNTER_GROUPS", "pmc"),
+    ("COUNTER_GROUPS_INTERVAL", "pmc-group-interval"),
     ("COLLECTION_PERIOD", "collection-period"),
     ("DEMANGLE_KERNELS", "mangled-kernels"),
     ("MINIMUM_OUTPUT_BYTES", "minimum-output-data"),
@@ -78,6 +81,10 @@ fn option(name: &str, value: OsString) -> Result<Given, Usage> {
     let values = match name {
         "output-format" => list(&[',', ';', ':', ' ']),
         "preload" => list(&[':']),
+        "pmc" => text
+            .lines()
+            .map(|line| line.trim().trim_start_matches("pmc:").into())
+            .collect(),
         "summary-groups" => text.split("##@@##").map(OsString::from).collect(),
         // In nanoseconds here, whatever the unit of the option.
         "collection-period" => text

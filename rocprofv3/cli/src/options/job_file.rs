@@ -111,7 +111,7 @@ fn key_of(line: &str) -> String {
     key.trim().trim_matches(['"', '\'']).to_ascii_lowercase()
 }
 
-/// `kernel:` and `range:` are the older rocprof's, and hold for every line of counters.
+/// `kernel:`, `gpu:` and `range:` are the older rocprof's, and hold for every line of counters.
 fn plain(text: &str) -> Result<Vec<(String, Given)>> {
     let (mut jobs, mut shared) = (Vec::new(), Given::default());
     for (line, number) in text.lines().zip(1..) {
@@ -124,10 +124,11 @@ fn plain(text: &str) -> Result<Vec<(String, Given)>> {
             (words.map(str::to_owned).collect(), format!("line {number}"));
         let mut job = Given::default();
         let added = match key_of(line).as_str() {
-            "pmc" if !words.is_empty() => add(&mut job, "pmc", words),
+            "pmc" => add(&mut job, "pmc", vec![rest.trim().to_owned()]),
             "kernel" => add(&mut shared, "kernel-names", words),
-            key @ ("range" | "gpu") if !words.is_empty() => {
-                Err(anyhow!("`{key}:` is not supported"))
+            "gpu" => add(&mut shared, "pmc-gpus", words),
+            "range" => {
+                dispatch_range(rest).and_then(|range| add(&mut shared, "pmc-dispatch-range", range))
             }
             _ => Ok(()),
         };
@@ -141,6 +142,23 @@ fn plain(text: &str) -> Result<Vec<(String, Given)>> {
         .into_iter()
         .map(|(place, job)| (place, job.over(&shared)))
         .collect())
+}
+
+/// The older rocprof counts dispatches from 0, and `3:9` stops before 9.
+fn dispatch_range(text: &str) -> Result<Vec<String>> {
+    let number = |text: &str| {
+        text.trim()
+            .parse::<u32>()
+            .map(u64::from)
+            .with_context(|| format!("`range:{text}` is not like 3, 3: or 3:9"))
+    };
+    let (first, end) = match text.trim().split_once(':') {
+        None if text.trim().is_empty() => return Ok(Vec::new()),
+        None => (number(text)?, number(text)? + 1),
+        Some((first, "")) => (number(first)?, u64::MAX),
+        Some((first, end)) => (number(first)?, number(end)?),
+    };
+    Ok(vec![format!("{}-{end}", first + 1)])
 }
 
 /// JSON is read as the YAML that it also is.
@@ -230,8 +248,15 @@ fn scalar(value: &Yaml) -> Result<String> {
 }
 
 fn options_of(job: &Yaml) -> Result<Given> {
-    let mut options = Given::default();
-    for (name, value) in entries(job)? {
+    let (mut options, entries) = (Given::default(), entries(job)?);
+    let lists = entries
+        .iter()
+        .filter(|(name, value)| matches!(name.as_str(), "pmc" | "pmc-groups") && !value.is_null());
+    ensure!(
+        lists.count() < 2,
+        "`pmc` and `pmc_groups` exclude each other"
+    );
+    for (name, value) in entries {
         let items = value
             .as_vec()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -240,7 +265,14 @@ fn options_of(job: &Yaml) -> Result<Given> {
             .map(scalar)
             .collect::<Result<Vec<_>>>()
             .context(name.replace('-', "_"))?;
-        add(&mut options, &name, values)?;
+        match name.as_str() {
+            "pmc" => add(&mut options, "pmc", vec![values.join(" ")])?,
+            "pmc-groups" if !values.is_empty() => {
+                add(&mut options, "pmc", values)?;
+                add(&mut options, "multiplex", vec!["true".to_owned()])?;
+            }
+            _ => add(&mut options, &name, values)?,
+        }
     }
     Ok(options)
 }

@@ -3,8 +3,7 @@
 use super::Usage;
 
 /// The feature, and the names of its options. One that ends in `-` stands for all that begin so.
-const MISSING: [(&str, &[&str]); 8] = [
-    ("counter collection", &["pmc", "pmc-"]),
+const MISSING: [(&str, &[&str]); 7] = [
     ("PC sampling", &["pc-sampling-"]),
     ("thread trace", &["att", "att-", "advanced-thread-trace"]),
     (

@@ -61,7 +61,7 @@ impl FromStr for Ranks {
     }
 }
 
-/// Dispatches of one kernel, counted from 1.
+/// Dispatches, counted from 1.
 #[derive(Debug, Clone)]
 pub struct Iterations(pub Vec<RangeInclusive<u64>>);
 
@@ -71,7 +71,7 @@ impl FromStr for Iterations {
     fn from_str(text: &str) -> Result<Self, String> {
         let ranges = ranges(text)?;
         if ranges.contains(&(0..=0)) {
-            return Err("a kernel's dispatches are counted from 1".to_owned());
+            return Err("dispatches are counted from 1".to_owned());
         }
         Ok(Self(ranges))
     }

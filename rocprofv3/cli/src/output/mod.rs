@@ -14,17 +14,19 @@ use anyhow::{Context, Result, anyhow};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rocprof_events::{Ending, Event, Notice, Process, Sink};
 use rocprof_formats::{ExportOptions, Exporter, Format, Stats, SummaryOptions};
-use rocprof_recording::{KernelNames, Recording};
+use rocprof_recording::Recording;
 use serde::{Deserialize, Serialize};
 
 pub use destination::Destination;
-pub use filter::KernelFilter;
+
 pub use report::report;
 
 use self::destination::{Namer, suffixed};
+use self::filter::KernelFilter;
 use self::placeholders::{Launch, Subject};
 use crate::messages::{self, Level};
 use crate::options::{Given, Options, is_on};
+use crate::plan;
 
 /// A smaller recording is exported before a progress bar could be read.
 const PROGRESS_BYTES: u64 = 32 << 20;
@@ -103,14 +105,7 @@ impl Export<'_> {
                 ..Outcome::default()
             });
         }
-        recording.kernel_names = match (
-            is_on(options.truncate_kernels),
-            is_on(options.mangled_kernels),
-        ) {
-            (true, _) => KernelNames::Truncated,
-            (_, true) => KernelNames::Mangled,
-            _ => KernelNames::Demangled,
-        };
+        recording.kernel_names = plan::kernel_names(options);
         let program = Subject {
             pid: self.program_pid.or(recording.first_pid()).unwrap_or(0),
             parent_pid: self.settings.launch.launcher_pid,
@@ -164,7 +159,8 @@ impl Export<'_> {
         );
         let mut sink = Observer {
             exporter: exporter.map_err(|cause| anyhow!(cause))?,
-            filter: KernelFilter::new(options),
+            fresh_filter: KernelFilter::new(options)?,
+            filter: None,
             has_events: false,
             outcome: Outcome::default(),
         };
@@ -228,6 +224,8 @@ fn progress_bar(bytes: u64) -> ProgressBar {
 /// Filters the events on their way to the exporter, and notes what the report needs.
 struct Observer {
     exporter: Exporter,
+    /// As each process starts with it.
+    fresh_filter: Option<KernelFilter>,
     filter: Option<KernelFilter>,
     has_events: bool,
     outcome: Outcome,
@@ -236,7 +234,7 @@ struct Observer {
 impl Sink for Observer {
     fn begin(&mut self, process: &Process) -> rocprof_events::Result<()> {
         self.has_events = false;
-        self.filter.iter_mut().for_each(KernelFilter::restart);
+        self.filter = self.fresh_filter.clone();
         self.exporter.begin(process)
     }
 

@@ -113,11 +113,19 @@ fn headline(outcome: &Outcome) -> String {
             .sum();
         (count > 0).then(|| counted(count, one, many))
     };
+    let with_counters = outcome.stats.counted_dispatches;
+    let counters = (with_counters > 0).then(|| {
+        format!(
+            "the counters of {}",
+            counted(with_counters, "dispatch", "dispatches")
+        )
+    });
     let mut text = format!(
         "rocprofv3: recorded {}",
         kinds
             .into_iter()
             .filter_map(part)
+            .chain(counters)
             .collect::<Vec<_>>()
             .join(", ")
     );

@@ -41,13 +41,10 @@ pub fn discover() {
 /// Records what the launcher needs to find the agent in the driver's topology.
 fn define(agent: Agent, number: u32) -> bool {
     use agent_info::*;
-    // SAFETY: each of these attributes is a 32-bit number or a name of 64 bytes.
+    let numbers = [DEVICE, GPU_ID, PCI_DOMAIN, PCI_LOCATION, FAMILY_ID]
+        .map(|attribute| number_of(agent, attribute).into());
+    // SAFETY: both of these attributes are names of 64 bytes.
     let get = |attribute, value| unsafe { real::agent_get_info(agent, attribute, value) };
-    let numbers = [DEVICE, GPU_ID, PCI_DOMAIN, PCI_LOCATION, FAMILY_ID].map(|attribute| {
-        real::info::<u32>(|value| get(attribute, value))
-            .unwrap_or(0)
-            .into()
-    });
     let texts = [NAME, PRODUCT_NAME].map(|name| real::text(NAME_BYTES, |value| get(name, value)));
     thread::current().define(kind::AGENT, number.into(), numbers.to_vec(), texts.to_vec());
     numbers[0] == 1
@@ -84,4 +81,18 @@ pub fn owner_of_memory(address: u64, named: Agent) -> Known {
         _ if owner.number == 0 => named,
         _ => owner,
     }
+}
+
+/// The driver's id of a GPU, which is 0 before ROCm 6, and its PCI domain and location.
+pub fn driver_identity(agent: Agent) -> (u32, (u32, u32)) {
+    use agent_info::*;
+    let [id, domain, location] =
+        [GPU_ID, PCI_DOMAIN, PCI_LOCATION].map(|attribute| number_of(agent, attribute));
+    (id, (domain, location))
+}
+
+/// A 32-bit attribute, or 0 if this runtime does not have it.
+pub fn number_of(agent: Agent, attribute: u32) -> u32 {
+    // SAFETY: callers name attributes of that size.
+    real::info(|value| unsafe { real::agent_get_info(agent, attribute, value) }).unwrap_or(0)
 }

@@ -11,7 +11,7 @@ use rocprof_abi::hsa::{code_object_info, symbol_info};
 use rocprof_live::definition::kind;
 
 use super::real::{self, forward};
-use super::{Hook, agents, is_active};
+use super::{Hook, agents, counting, is_active};
 use crate::numbering::Numbering;
 use crate::process::guarded;
 use crate::thread;
@@ -94,12 +94,9 @@ fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
     if let Some(found) = resources(loader, address) {
         numbers.extend([found.rsrc1, found.rsrc3, found.code_properties].map(u64::from));
     }
-    thread::current().define(
-        kind::KERNEL,
-        KERNELS.assign(address).into(),
-        numbers,
-        vec![name],
-    );
+    let kernel = KERNELS.assign(address);
+    counting::note_kernel(kernel, &name);
+    thread::current().define(kind::KERNEL, kernel.into(), numbers, vec![name]);
 }
 
 /// The descriptor is in device memory, which the host may not read; the loader keeps a copy.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rocprof_live::boottime_ns;
 
 use super::queue::{self, Queue};
-use super::{copies, is_active};
+use super::{copies, counting, is_active};
 use crate::process::{guarded, lock};
 use crate::sys;
 
@@ -29,12 +29,24 @@ static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 pub fn collect() {
     if is_active() {
         queue::all().for_each(Queue::collect);
+        counting::serve();
         copies::collect();
     }
 }
 
+/// Also hands the GPUs any packets that have been waiting.
+pub fn step() {
+    if is_active() {
+        let now_ns = boottime_ns();
+        queue::all().for_each(|queue| queue.nudge(now_ns));
+        collect();
+    }
+}
+
 fn outstanding() -> usize {
-    queue::all().map(Queue::outstanding).sum::<usize>() + copies::outstanding()
+    queue::all().map(Queue::outstanding).sum::<usize>()
+        + copies::outstanding()
+        + counting::outstanding()
 }
 
 pub fn start() {
@@ -58,11 +70,7 @@ fn poll() {
         } else {
             IDLE_POLLS.min(idle_polls + 1)
         };
-        guarded(|| {
-            let now_ns = boottime_ns();
-            queue::all().for_each(|queue| queue.nudge(now_ns));
-            collect();
-        });
+        guarded(step);
     }
 }
 
@@ -77,7 +85,7 @@ fn stop() {
 fn drain() {
     let (mut fewest, mut since) = (usize::MAX, Instant::now());
     loop {
-        collect();
+        step();
         match outstanding() {
             0 => return,
             left if left < fewest => (fewest, since) = (left, Instant::now()),
@@ -103,4 +111,5 @@ pub fn shut_down() {
     collect();
     queue::all().for_each(Queue::vacate);
     copies::forget_all();
+    counting::forget_all();
 }

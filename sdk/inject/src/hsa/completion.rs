@@ -41,6 +41,38 @@ impl LiveSignal {
         Self::create(SIGNAL_GPU_ONLY)
     }
 
+    /// A signal at 0 that counts events downwards, each of which has [`collector::step`] run.
+    pub fn for_events() -> Option<Self> {
+        let signal = Self::create(0)?;
+        signal.set(0);
+        // SAFETY: the handler ignores its data.
+        let status = unsafe {
+            real::async_handler(
+                signal.handle(),
+                CONDITION_LESS,
+                0,
+                on_event,
+                ptr::null_mut(),
+            )
+        };
+        (status == SUCCESS).then_some(signal)
+    }
+
+    /// Takes the events that such a signal has counted.
+    pub fn take_events(self) -> u64 {
+        let events = self.value().min(0).unsigned_abs();
+        if events > 0 {
+            // SAFETY: the signal exists.
+            unsafe { real::signal_add(self.handle(), events as i64) };
+        }
+        events
+    }
+
+    pub fn set(self, value: i64) {
+        // SAFETY: the signal exists.
+        unsafe { real::signal_store(self.handle(), value) };
+    }
+
     /// For one of ours that no work refers to any more.
     pub fn destroy(self) {
         // SAFETY: the signal exists until now.
@@ -157,8 +189,7 @@ impl Completion {
     /// For work that the runtime refused: lets the handler of a relay run and clean up.
     pub fn cancel(self) {
         if let Self::Relayed { ours, .. } = self {
-            // SAFETY: the signal exists until its handler has run.
-            unsafe { real::signal_store(ours.handle(), 0) };
+            ours.set(0);
         }
     }
 }
@@ -166,4 +197,9 @@ impl Completion {
 unsafe extern "C" fn on_relayed(_: i64, ours: *mut c_void) -> bool {
     guarded(collector::collect).inspect(|()| LiveSignal(ours as u64).destroy());
     false
+}
+
+unsafe extern "C" fn on_event(_: i64, _: *mut c_void) -> bool {
+    guarded(collector::step);
+    super::is_active()
 }

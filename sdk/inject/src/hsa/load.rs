@@ -77,6 +77,7 @@ fn hooks(tracing: Tracing) -> Vec<Hook> {
         ),
         (Tracing::KERNELS, queue_hooks::index_hooks()),
         (Tracing::KERNELS, code::hooks()),
+        (Tracing::COUNTERS, queue_hooks::shadow_hooks()),
         (Tracing::KERNELS | Tracing::COPIES, signal_hooks::hooks()),
         (Tracing::COPIES, copies::hooks()),
         (Tracing::ALLOCATIONS, allocations::hooks()),

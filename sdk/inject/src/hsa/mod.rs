@@ -6,6 +6,8 @@ mod code;
 mod collector;
 mod completion;
 mod copies;
+mod counting;
+mod flights;
 mod load;
 mod queue;
 mod queue_hooks;

@@ -5,26 +5,25 @@
 //! real index. No packet is added, removed or reordered. (The runtime's own intercept queue would
 //! copy them, and overflows a buffer in doing so on ROCm 7.2.)
 
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::{iter, mem};
 
 use rocprof_abi::hsa::{Agent, HEADER_BARRIER, PACKET_DISPATCH, PACKET_INVALID, Packet, Signal};
-use rocprof_live::Arena;
+
 use rocprof_live::layout::{Tally, header};
-use rocprof_live::record::{Dispatch, Kind, Origin};
+use rocprof_live::record::{Dispatch, Origin};
 
 use super::completion::{Completion, LiveSignal};
+use super::counting::Relay;
+use super::flights::{Collecting, Flight, Gone};
 use super::ring::Ring;
 use super::{agents, code, is_active};
 use crate::numbering::Cache;
 use crate::process::{self, lock, tally};
 use crate::thread::{self, Thread};
 
-/// How far past the read index a packet might have finished, since the GPU reports it lazily.
-const READ_INDEX_LAG: u64 = 256;
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
 const DOORBELL_PATIENCE_NS: u64 = 250_000_000;
 
@@ -33,8 +32,10 @@ static FIRST: OnceLock<&Queue> = OnceLock::new();
 /// Never freed, so that any thread can walk the list without a lock; a vacant one is reused.
 pub struct Queue {
     next: OnceLock<&'static Queue>,
-    /// The runtime's queue, or 0 while vacant.
+    /// The queue that the program holds, or 0 while vacant.
     address: AtomicUsize,
+    /// The runtime's, which is another only while counting.
+    real_address: AtomicUsize,
     doorbell: AtomicU64,
     pub write_index: AtomicU64,
     /// Twice the ring's size, as slots are reserved before they are free.
@@ -65,11 +66,12 @@ pub struct Identity {
 }
 
 struct Submitting {
+    /// The one that the program writes to.
     ring: Ring,
+    relay: Option<Relay>,
     identity: Identity,
     /// A cooperative queue is handed to several callers, and each destroys it.
     users: u32,
-    in_device_memory: bool,
     published: u64,
     /// Slots before this index no longer hold a packet of the lap before.
     free_until: u64,
@@ -80,20 +82,6 @@ struct Submitting {
     kernels: Cache<64>,
     signals: Vec<LiveSignal>,
     fresh: Vec<Flight>,
-}
-
-#[derive(Default)]
-struct Collecting {
-    flights: VecDeque<Flight>,
-    incoming: Vec<Flight>,
-    signals: Vec<LiveSignal>,
-}
-
-struct Flight {
-    completion: Completion,
-    index: u64,
-    has_barrier: bool,
-    record: Dispatch,
 }
 
 pub fn all() -> impl Iterator<Item = &'static Queue> {
@@ -119,29 +107,41 @@ pub fn with_doorbell(doorbell: Signal) -> Option<&'static Queue> {
     find(|queue| queue.doorbell.load(Acquire) == doorbell.0)
 }
 
-/// Starts to follow a queue that the runtime has just handed out.
-pub fn adopt(ring: Ring, handle: Agent, in_device_memory: bool) {
+/// The runtime's queue behind one that the program holds, in a forked child too.
+pub fn real_address(address: usize) -> usize {
+    let followed = all().find(|queue| address != 0 && queue.address.load(Acquire) == address);
+    followed.map_or(address, |queue| queue.real_address.load(Relaxed))
+}
+
+/// Starts to follow a queue that the runtime has just handed out. Returns what the program is to get.
+pub fn adopt(hardware: Ring, handle: Agent) -> usize {
     static LAST_ID: Mutex<u32> = Mutex::new(0);
     let mut last_id = lock(&LAST_ID);
-    if let Some(shared) = at(ring.address()) {
-        return lock(&shared.submitting)
+    let is_same = |queue: &&Queue| {
+        queue.address.load(Acquire) != 0 && queue.real_address.load(Relaxed) == hardware.address()
+    };
+    if let Some(shared) = all().find(is_same) {
+        lock(&shared.submitting)
             .iter_mut()
             .for_each(|state| state.users += 1);
+        return shared.address.load(Acquire);
     }
-    if !ring.enable_profiling() {
-        return;
+    if !hardware.enable_profiling() {
+        return hardware.address();
     }
     *last_id += 1;
-    let (queue, published) = (vacancy(ring.size as usize * 2), ring.write_index());
+    let (queue, published) = (vacancy(hardware.size as usize * 2), hardware.write_index());
+    let relay = Relay::new(hardware, handle);
+    let ring = relay.as_ref().map_or(hardware, Relay::shadow);
     *lock(&queue.submitting) = Some(Submitting {
         ring,
+        relay,
         identity: Identity {
             id: *last_id,
             agent: agents::of(handle).number,
             handle,
         },
         users: 1,
-        in_device_memory,
         published,
         free_until: 0,
         rung_until: 0,
@@ -151,8 +151,10 @@ pub fn adopt(ring: Ring, handle: Agent, in_device_memory: bool) {
         fresh: Vec::new(),
     });
     queue.write_index.store(published, Relaxed);
+    queue.real_address.store(hardware.address(), Relaxed);
     queue.doorbell.store(ring.doorbell.0, Release);
     queue.address.store(ring.address(), Release);
+    ring.address()
 }
 
 fn vacancy(authors: usize) -> &'static Queue {
@@ -167,6 +169,7 @@ fn vacancy(authors: usize) -> &'static Queue {
     let queue = Box::leak(Box::new(Queue {
         next: OnceLock::new(),
         address: AtomicUsize::new(0),
+        real_address: AtomicUsize::new(0),
         doorbell: AtomicU64::new(0),
         write_index: AtomicU64::new(0),
         authors: iter::repeat_with(Author::default).take(authors).collect(),
@@ -238,7 +241,7 @@ impl Queue {
         let mut state = lock(&self.submitting);
         let Some(state) = state.as_mut() else { return };
         state.rung_until = state.rung_until.max(index.saturating_add(1));
-        if self.publish(state) {
+        if self.publish(state) || state.relay.is_some() {
             return;
         }
         // A producer that moves the real index itself has shown the GPU its packets already.
@@ -246,7 +249,7 @@ impl Queue {
         if real_index > state.published {
             state.published = real_index;
             self.write_index.fetch_max(real_index, Relaxed);
-            state.ring.submit(real_index, state.in_device_memory);
+            state.ring.submit(real_index);
             tally(Tally::UnseenDoorbells);
         }
     }
@@ -255,16 +258,31 @@ impl Queue {
     /// after its doorbell, or whose doorbell was not rung through the API.
     pub fn nudge(&self, now_ns: u64) {
         let mut state = lock(&self.submitting);
-        let reserved = self.write_index.load(Acquire);
-        let Some(state) = state.as_mut().filter(|state| state.published < reserved) else {
-            return;
-        };
+        let Some(state) = state.as_mut() else { return };
+        state
+            .relay
+            .iter_mut()
+            .for_each(|relay| relay.pass_on(state.published));
         let (index, since_ns) = state.stalled;
+        if state.published >= self.write_index.load(Acquire) {
+            return;
+        }
         if index != state.published {
             state.stalled = (state.published, now_ns);
-        } else if state.rung_until > index || now_ns - since_ns > DOORBELL_PATIENCE_NS {
+        } else if state.rung_until > index || now_ns.saturating_sub(since_ns) > DOORBELL_PATIENCE_NS
+        {
             self.publish(state);
         }
+    }
+
+    /// How far a shadow ring has been emptied. A program that asks may be waiting for room.
+    pub fn shadow_read_index(&self) -> Option<u64> {
+        let mut state = lock(&self.submitting);
+        let Submitting {
+            relay, published, ..
+        } = state.as_mut()?;
+        relay.as_mut()?.pass_on(*published);
+        relay.as_ref().map(Relay::read_index)
     }
 
     /// Hands the GPU every packet that is ready. Returns whether there was one.
@@ -272,30 +290,48 @@ impl Queue {
     fn publish(&self, state: &mut Submitting) -> bool {
         let (ring, first, reserved) = (state.ring, state.published, self.write_index.load(Acquire));
         if reserved > state.free_until {
-            state.free_until = ring.read_index() + ring.size;
+            state.free_until = state
+                .relay
+                .as_ref()
+                .map_or_else(|| ring.read_index(), Relay::read_index)
+                + ring.size;
         }
-        let arena = process::is_collecting().then(process::arena).flatten();
+        let is_collecting = process::is_collecting();
+        // Even a dispatch that is not recorded must keep clear of those that are counted.
+        let arena = (is_collecting || state.relay.is_some())
+            .then(process::arena)
+            .flatten();
         while state.published < reserved.min(state.free_until) {
             let packet = ring.packet(state.published);
             let header = packet.header.load(Acquire);
             match (header as u8, arena) {
                 (PACKET_INVALID, _) => break,
                 (PACKET_DISPATCH, Some(arena)) => {
+                    let next_id = || {
+                        arena
+                            .header(header::DISPATCHES_SUBMITTED)
+                            .fetch_add(1, Relaxed)
+                            + 1
+                    };
+                    let id = if is_collecting { next_id() } else { 0 };
                     // Whatever goes wrong in our own work, the packet must still be published.
-                    process::guarded(|| self.watch(state, arena, packet, header));
+                    process::guarded(|| self.watch(state, id, packet, header));
                 }
                 _ => {}
             }
             state.published += 1;
         }
-        if state.published > first {
-            ring.submit(state.published, state.in_device_memory);
+        match &mut state.relay {
+            _ if state.published == first => return false,
+            Some(relay) => relay.pass_on(state.published),
+            None => ring.submit(state.published),
         }
-        state.published > first
+        true
     }
 
+    /// An id of 0 is that of a dispatch that is not to be recorded.
     #[inline]
-    fn watch(&self, state: &mut Submitting, arena: &Arena, packet: &Packet, header: u16) {
+    fn watch(&self, state: &mut Submitting, id: u64, packet: &Packet, header: u16) {
         let completion = match LiveSignal::passed(Signal(packet.completion_signal.load(Relaxed))) {
             None => state
                 .signals
@@ -304,24 +340,26 @@ impl Queue {
                 .map(Completion::Pooled),
             Some(theirs) => Completion::through(theirs),
         };
-        let Some(completion) = completion else {
-            return tally(Tally::UntimedDispatches);
-        };
+        // With no signal to be had, it goes on as it is and is counted as missing.
+        let Some(completion) = completion else { return };
         let (origin, label) = self.provenance(state.published, thread::current());
+        let kernel = code::KERNELS
+            .find(packet.kernel_object, &state.kernels)
+            .unwrap_or(0);
+        let admitted = state
+            .relay
+            .as_mut()
+            .map(|relay| relay.admit(state.published, id, kernel));
         state.fresh.push(Flight {
             completion,
             index: state.published,
             has_barrier: header & HEADER_BARRIER != 0,
+            admitted,
             record: Dispatch {
-                id: arena
-                    .header(header::DISPATCHES_SUBMITTED)
-                    .fetch_add(1, Relaxed)
-                    + 1,
+                id,
                 origin,
                 label,
-                kernel: code::KERNELS
-                    .find(packet.kernel_object, &state.kernels)
-                    .unwrap_or(0),
+                kernel,
                 queue: state.identity.id,
                 agent: state.identity.agent,
                 lds_bytes: packet.group_segment_bytes,
@@ -348,38 +386,14 @@ impl Queue {
     }
 
     fn collect_locked(&self, collecting: &mut Collecting) {
-        let Some((agent, read_index)) = self.exchange(collecting) else {
-            return;
-        };
-        let (thread, mut waiting, mut collected) = (thread::current(), 0, 0);
-        while let Some(flight) = collecting.flights.get(waiting) {
-            // Behind an unfinished dispatch, only those that may overtake it can have finished.
-            if waiting > 0 && (flight.has_barrier || flight.index > read_index + READ_INDEX_LAG) {
-                break;
-            }
-            if !flight.completion.is_done() {
-                waiting += 1;
-                continue;
-            }
-            record(thread, flight, agent);
-            flight.completion.pass_on();
-            match flight.completion {
-                Completion::Pooled(signal) => {
-                    signal.rearm();
-                    collecting.signals.push(signal);
-                }
-                Completion::Borrowed(_) => drop(self.borrowed.fetch_sub(1, Release)),
-                Completion::Relayed { .. } => {}
-            }
-            collecting.flights.remove(waiting);
-            collected += 1;
+        if let Some((agent, read_index)) = self.exchange(collecting) {
+            self.settle(collecting.land(agent, read_index));
         }
-        if let Some(arena) = process::arena() {
-            arena
-                .header(header::DISPATCHES_COLLECTED)
-                .fetch_add(collected, Relaxed);
-        }
-        self.outstanding.fetch_sub(collected as usize, Release);
+    }
+
+    fn settle(&self, gone: Gone) {
+        self.borrowed.fetch_sub(gone.borrowed, Release);
+        self.outstanding.fetch_sub(gone.all, Release);
     }
 
     /// Trades spent signals for new flights, holding up the launching threads for no longer.
@@ -388,23 +402,18 @@ impl Queue {
         let state = guard.as_mut()?;
         mem::swap(&mut state.fresh, &mut collecting.incoming);
         state.signals.append(&mut collecting.signals);
-        let (agent, ring) = (state.identity.handle, state.ring);
-        drop(guard);
-        collecting.flights.extend(collecting.incoming.drain(..));
-        Some((agent, ring.read_index()))
+        let read_index = state
+            .relay
+            .as_ref()
+            .map_or_else(|| state.ring.read_index(), Relay::read_index);
+        Some((state.identity.handle, read_index))
     }
 
     /// Gives up on an unfinished dispatch whose signal the program is about to destroy.
     pub fn forget(&self, signal: LiveSignal) {
         let mut collecting = lock(&self.collecting);
         self.collect_locked(&mut collecting);
-        let before = collecting.flights.len();
-        collecting
-            .flights
-            .retain(|flight| flight.completion.signal() != signal);
-        let forgotten = before - collecting.flights.len();
-        self.borrowed.fetch_sub(forgotten, Release);
-        self.outstanding.fetch_sub(forgotten, Release);
+        self.settle(collecting.abandon(|flight| flight.completion.signal() == signal));
     }
 
     /// One user is about to destroy the queue.
@@ -424,26 +433,13 @@ impl Queue {
         self.collect_locked(&mut collecting);
         self.address.store(0, Release);
         self.doorbell.store(0, Release);
-        self.outstanding.store(0, Release);
-        self.borrowed.store(0, Release);
+        self.settle(collecting.abandon(|_| true));
         let spent = mem::take(&mut *collecting).signals;
-        let unused = lock(&self.submitting).take().map(|state| state.signals);
+        let state = lock(&self.submitting).take();
+        let unused = state.map(|state| state.signals);
         spent
             .into_iter()
             .chain(unused.into_iter().flatten())
             .for_each(LiveSignal::destroy);
     }
-}
-
-#[inline]
-fn record(thread: &Thread, flight: &Flight, agent: Agent) {
-    let Some(times) = flight.completion.dispatch_times(agent) else {
-        return tally(Tally::UntimedDispatches);
-    };
-    let record = Dispatch {
-        start_ns: times.start_ns,
-        end_ns: times.end_ns,
-        ..flight.record
-    };
-    thread.write(|writer| writer.append_fixed(Kind::Dispatch, 0, &record));
 }

@@ -29,12 +29,23 @@ pub fn index_hooks() -> Vec<Hook> {
     }
 }
 
+/// While counting, the program holds a shadow of each queue, which the runtime must never be given.
+pub fn shadow_hooks() -> Vec<Hook> {
+    super::hooks! {
+        Core 11 12 => load_read_index;
+        Core 10 25 26 => on_core_queue;
+        Amd 10 39 52 68 => on_amd_queue;
+    }
+}
+
 /// # Safety
-/// `created` is null, or a queue that the runtime has just returned.
-unsafe fn adopt(created: *const Queue, agent: Agent, in_device_memory: bool) {
+/// `created` holds null, or a queue that the runtime has just returned.
+unsafe fn adopt(created: &mut *mut Queue, agent: Agent, in_device_memory: bool) {
     // SAFETY: the caller's promise; `destroy` ends our use of the ring.
-    if let Some(ring) = unsafe { Ring::new(created) }.filter(|_| is_active()) {
-        guarded(|| queue::adopt(ring, agent, in_device_memory));
+    if let Some(ring) = unsafe { Ring::new(*created, in_device_memory) }.filter(|_| is_active())
+        && let Some(address) = guarded(|| queue::adopt(ring, agent))
+    {
+        *created = address as *mut Queue;
     }
 }
 
@@ -51,13 +62,13 @@ extern "C" fn create<const SLOT: usize>(
     data: usize,
     private_bytes: u32,
     group_bytes: u32,
-    created: *mut *const Queue,
+    created: *mut *mut Queue,
 ) -> Status {
     let status =
         forward!(Core SLOT, agent, size, kind, callback, data, private_bytes, group_bytes, created);
     if status == SUCCESS {
         // SAFETY: on success the runtime has written the queue there.
-        unsafe { adopt(*created, agent, rings_are_in_device_memory()) };
+        unsafe { adopt(&mut *created, agent, rings_are_in_device_memory()) };
     }
     status
 }
@@ -73,9 +84,12 @@ extern "C" fn create_described<const SLOT: usize>(
     unsafe {
         if count > 0 && !descriptors.is_null() && descriptors.cast::<u16>().read() == 1 {
             // Some queues may have been created even if the call failed.
-            let all = slice::from_raw_parts(descriptors, count as usize);
-            for descriptor in all.iter().filter(|one| one.version == 1 && one.engine == 0) {
-                adopt(descriptor.queue, agent, true);
+            let all = slice::from_raw_parts_mut(descriptors, count as usize);
+            for descriptor in all
+                .iter_mut()
+                .filter(|one| one.version == 1 && one.engine == 0)
+            {
+                adopt(&mut descriptor.queue, agent, true);
             }
         }
     }
@@ -83,8 +97,23 @@ extern "C" fn create_described<const SLOT: usize>(
 }
 
 extern "C" fn destroy<const SLOT: usize>(address: usize) -> Status {
+    let real = queue::real_address(address);
     guarded(|| queue::at(address).map(queue::Queue::release));
-    forward!(Core SLOT, address)
+    forward!(Core SLOT, real)
+}
+
+/// Functions that take a queue and at most two arguments more.
+extern "C" fn on_core_queue<const SLOT: usize>(address: usize, a: u64, b: u64) -> u64 {
+    forward!(Core SLOT, queue::real_address(address), a, b)
+}
+
+extern "C" fn on_amd_queue<const SLOT: usize>(address: usize, a: u64, b: u64) -> u64 {
+    forward!(Amd SLOT, queue::real_address(address), a, b)
+}
+
+extern "C" fn load_read_index<const SLOT: usize>(address: usize) -> u64 {
+    let shadowed = queue::at(address).and_then(|queue| guarded(|| queue.shadow_read_index())?);
+    shadowed.unwrap_or_else(|| forward!(Core SLOT, queue::real_address(address)))
 }
 
 /// Profiling stays on, whatever the program asks for.
@@ -94,19 +123,19 @@ extern "C" fn set_profiling<const SLOT: usize>(address: usize, enable: i32) -> S
     } else {
         enable
     };
-    forward!(Amd SLOT, address, enable)
+    forward!(Amd SLOT, queue::real_address(address), enable)
 }
 
 extern "C" fn load_index<const SLOT: usize>(address: usize) -> u64 {
     match queue::at(address) {
         Some(queue) => queue.write_index.load(Acquire),
-        None => forward!(Core SLOT, address),
+        None => forward!(Core SLOT, queue::real_address(address)),
     }
 }
 
 extern "C" fn store_index<const SLOT: usize>(address: usize, index: u64) {
     let Some(queue) = queue::at(address) else {
-        return forward!(Core SLOT, address, index);
+        return forward!(Core SLOT, queue::real_address(address), index);
     };
     let first = queue.write_index.load(Acquire);
     queue.claim(first, index.saturating_sub(first));
@@ -115,7 +144,7 @@ extern "C" fn store_index<const SLOT: usize>(address: usize, index: u64) {
 
 extern "C" fn swap_index<const SLOT: usize>(address: usize, expected: u64, index: u64) -> u64 {
     let Some(queue) = queue::at(address) else {
-        return forward!(Core SLOT, address, expected, index);
+        return forward!(Core SLOT, queue::real_address(address), expected, index);
     };
     let swapped = queue
         .write_index
@@ -127,7 +156,7 @@ extern "C" fn swap_index<const SLOT: usize>(address: usize, expected: u64, index
 
 extern "C" fn add_to_index<const SLOT: usize>(address: usize, count: u64) -> u64 {
     let Some(queue) = queue::at(address) else {
-        return forward!(Core SLOT, address, count);
+        return forward!(Core SLOT, queue::real_address(address), count);
     };
     let first = queue.write_index.fetch_add(count, AcqRel);
     queue.claim(first, count);

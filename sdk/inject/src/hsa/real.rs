@@ -67,6 +67,7 @@ functions! {
     Core 27 agent_iterate_regions(agent: Agent, visit: Visitor<Pool>, data: *mut c_void) -> Status;
     Core 38 signal_destroy(signal: Signal) -> Status;
     Core 42 signal_store(signal: Signal, value: i64);
+    Core 63 signal_add(signal: Signal, value: i64);
     Core 67 signal_subtract(signal: Signal, value: i64);
     Core 93 symbol_get_info(symbol: Symbol, attribute: u32, value: *mut c_void) -> Status;
     Core 94 iterate_symbols(executable: Executable, visit: PartVisitor<Symbol>, data: *mut c_void) -> Status;
@@ -76,7 +77,10 @@ functions! {
     Amd 4 dispatch_time(agent: Agent, signal: Signal, times: *mut Times) -> Status;
     Amd 5 async_copy_time(signal: Signal, times: *mut Times) -> Status;
     Amd 7 async_handler(signal: Signal, condition: u32, value: i64, handler: SignalHandler, data: *mut c_void) -> Status;
+    Amd 11 pool_get_info(pool: Pool, attribute: u32, value: *mut c_void) -> Status;
     Amd 12 agent_iterate_pools(agent: Agent, visit: Visitor<Pool>, data: *mut c_void) -> Status;
+    Amd 13 pool_allocate(pool: Pool, bytes: usize, flags: u32, address: *mut usize) -> Status;
+    Amd 19 allow_access(count: u32, agents: *const Agent, flags: usize, address: usize) -> Status;
     Amd 28 pointer_info(address: u64, info: *mut PointerInfo, allocate: usize, count: usize, agents: usize) -> Status;
     Amd 33 signal_create(value: i64, consumers: u32, agents: *const Agent, attributes: u64, signal: *mut Signal) -> Status;
 }

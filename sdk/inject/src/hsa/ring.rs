@@ -1,10 +1,10 @@
 //! A hardware queue's memory and indices.
 #![allow(unsafe_code)]
 
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::fence;
+use std::sync::atomic::Ordering::{Release, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
 
-use rocprof_abi::hsa::{self, Packet, SUCCESS, Signal};
+use rocprof_abi::hsa::{self, PACKET_INVALID, Packet, PacketWords, SUCCESS, Signal};
 
 use super::real;
 
@@ -15,6 +15,7 @@ pub struct Ring {
     packets: *const Packet,
     pub doorbell: Signal,
     pub size: u64,
+    in_device_memory: bool,
 }
 
 // SAFETY: any thread may use an HSA queue.
@@ -23,7 +24,7 @@ unsafe impl Send for Ring {}
 impl Ring {
     /// # Safety
     /// The runtime has just returned `queue`, and the ring is not used once it is destroyed.
-    pub unsafe fn new(queue: *const hsa::Queue) -> Option<Self> {
+    pub unsafe fn new(queue: *const hsa::Queue, in_device_memory: bool) -> Option<Self> {
         // SAFETY: the caller's promise.
         let fields = unsafe { queue.as_ref() }?;
         fields.size.is_power_of_two().then_some(Self {
@@ -31,6 +32,7 @@ impl Ring {
             packets: fields.ring,
             doorbell: fields.doorbell,
             size: fields.size.into(),
+            in_device_memory,
         })
     }
 
@@ -48,7 +50,13 @@ impl Ring {
     #[inline]
     pub fn packet(&self, index: u64) -> &Packet {
         // SAFETY: the ring has `size` slots.
-        unsafe { &*self.packets.add((index & (self.size - 1)) as usize) }
+        unsafe { &*self.slot(index) }
+    }
+
+    #[inline]
+    fn slot(&self, index: u64) -> *const Packet {
+        self.packets
+            .wrapping_add((index & (self.size - 1)) as usize)
     }
 
     pub fn read_index(&self) -> u64 {
@@ -62,17 +70,94 @@ impl Ring {
         unsafe { real::queue_load_write_index(self.queue) }
     }
 
-    /// Hands the GPU all packets before `end`.
+    /// Stores to device memory are write-combined, and only a full fence orders them.
     #[inline]
-    pub fn submit(&self, end: u64, in_device_memory: bool) {
-        if in_device_memory {
-            // Stores to device memory are write-combined, and only a full fence orders them.
+    fn order_stores(&self) {
+        if self.in_device_memory {
             fence(SeqCst);
         }
+    }
+
+    /// Fills a free slot, its header last.
+    pub fn write(&self, index: u64, words: &PacketWords) {
+        // SAFETY: a slot is eight aligned words, which the GPU leaves alone while it is invalid.
+        let slot = unsafe { &*self.slot(index).cast::<[AtomicU64; 8]>() };
+        slot.iter()
+            .zip(words)
+            .skip(1)
+            .for_each(|(slot, &word)| slot.store(word, Release));
+        self.order_stores();
+        slot[0].store(words[0], Release);
+    }
+
+    /// Takes a valid packet out of its slot, as the GPU does.
+    pub fn consume(&self, index: u64) -> PacketWords {
+        // SAFETY: its producer has finished with it.
+        let words = unsafe { self.slot(index).cast::<PacketWords>().read() };
+        self.packet(index)
+            .header
+            .store(PACKET_INVALID.into(), Release);
+        words
+    }
+
+    /// Hands the GPU all packets before `end`.
+    #[inline]
+    pub fn submit(&self, end: u64) {
+        self.order_stores();
         // SAFETY: the queue exists. A doorbell takes the index of the last packet.
         unsafe {
             real::queue_store_write_index(self.queue, end);
             real::signal_store(self.doorbell, end as i64 - 1);
+        }
+    }
+}
+
+/// The part of `amd_queue_t` that programs read: the public fields and the apertures after them.
+const DESCRIPTOR_WORDS: usize = 32;
+
+/// A queue's twin in host memory, for the program to write to while we write to the real one.
+pub struct Shadow {
+    /// Its own indices are never used.
+    pub ring: Ring,
+    _descriptor: Box<[Line]>,
+    _packets: Box<[Line]>,
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Line([AtomicU64; 8]);
+
+impl Shadow {
+    pub fn of(real: &Ring) -> Self {
+        let lines = |count| {
+            std::iter::repeat_with(Line::default)
+                .take(count)
+                .collect::<Box<[_]>>()
+        };
+        let (descriptor, packets) = (lines(DESCRIPTOR_WORDS / 8), lines(real.size as usize));
+        packets
+            .iter()
+            .for_each(|packet| packet.0[0].store(PACKET_INVALID.into(), Release));
+        let (queue, slots) = (
+            descriptor.as_ptr().cast_mut().cast::<hsa::Queue>(),
+            packets.as_ptr().cast(),
+        );
+        // SAFETY: both descriptors have this many words, and ours is made of atomics.
+        unsafe {
+            queue
+                .cast::<u64>()
+                .copy_from(real.queue.cast(), DESCRIPTOR_WORDS);
+            (*queue).ring = <*const Packet>::cast_mut(slots);
+        }
+        Self {
+            ring: Ring {
+                queue,
+                packets: slots,
+                in_device_memory: false,
+                ..*real
+            },
+            _descriptor: descriptor,
+            _packets: packets,
         }
     }
 }

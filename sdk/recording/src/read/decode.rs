@@ -11,6 +11,7 @@ use rocprof_live::definition::Shape;
 use rocprof_live::record::{self, Close, Head, Interval, Kind, close, marker};
 
 use super::agents;
+use super::counters::Evaluator;
 use super::index::Index;
 use super::notices::{self, Irregular};
 use super::tables::Tables;
@@ -25,6 +26,7 @@ pub struct Decoder<'a> {
     /// The owner and size of each live allocation, by whether it is virtual and by its address.
     allocated: HashMap<(bool, u64), (AgentIndex, u64)>,
     irregular: Irregular,
+    evaluator: Evaluator<'a>,
 }
 
 /// How a call or range ended.
@@ -36,12 +38,18 @@ struct Outcome<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(process: Process, tables: Tables, index: &'a Index) -> Self {
+    pub fn new(
+        process: Process,
+        tables: Tables,
+        index: &'a Index,
+        evaluator: Evaluator<'a>,
+    ) -> Self {
         let stops = index.closes.iter().filter(|(by, _)| *by == close::RANGE_ID);
         Self {
             process,
             tables,
             index,
+            evaluator,
             allocated: HashMap::new(),
             irregular: Irregular {
                 unmatched_stops: stops.count() as u64,
@@ -54,6 +62,7 @@ impl<'a> Decoder<'a> {
         self.process
             .notices
             .extend(notices::of_events(&self.irregular));
+        self.process.notices.extend(self.evaluator.finish());
         self.process
     }
 
@@ -63,12 +72,36 @@ impl<'a> Decoder<'a> {
         let sent = match head.kind {
             Kind::Call => self.call(tid, head.detail, body, send),
             Kind::Marker => self.marker(tid, head.detail, body, send),
+            Kind::Dispatch => {
+                record::fixed(body).map(|record| self.emit_dispatch(head.detail, record, sink))
+            }
+            Kind::Samples => self
+                .evaluator
+                .add_samples(head.detail, body)
+                .map(|id| self.evaluator.emit(id, &mut self.process, sink)),
             _ => self
                 .work(head, body)
                 .map(|event| send(&self.process, event)),
         };
         self.irregular.unreadable += u64::from(sent.is_none());
         sent.unwrap_or(Ok(()))
+    }
+
+    fn emit_dispatch(
+        &mut self,
+        flags: u32,
+        record: &record::Dispatch,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let dispatch = self.dispatch(record);
+        if flags & record::dispatch::UNTRACED == 0 {
+            sink.event(&self.process, &Event::Dispatch(dispatch))?;
+        }
+        if flags & record::dispatch::COUNTED == 0 {
+            return Ok(());
+        }
+        self.evaluator.add_dispatch(dispatch);
+        self.evaluator.emit(dispatch.id, &mut self.process, sink)
     }
 
     fn outcome(&mut self, interval: &Interval, by: u32, key: u64) -> Outcome<'a> {
@@ -188,7 +221,6 @@ impl<'a> Decoder<'a> {
 
     fn work(&mut self, head: Head, body: &[u64]) -> Option<Event<'static>> {
         Some(match head.kind {
-            Kind::Dispatch => Event::Dispatch(self.dispatch(record::fixed(body)?)),
             Kind::Copy => Event::Copy(self.copy(head.detail, record::fixed(body)?)?),
             Kind::Allocation => {
                 Event::Allocation(self.allocation(head.detail, record::fixed(body)?)?)

@@ -68,6 +68,8 @@ impl Index {
                 self.wanted_labels.extend(label.filter(|&label| label != 0));
             }
             Kind::Copy => self.copies += 1,
+            // Its second word is no time.
+            Kind::Samples => return Some(body[0]),
             _ => {}
         }
         self.latest_ns = body

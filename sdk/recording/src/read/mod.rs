@@ -2,6 +2,7 @@
 
 mod agents;
 mod chunks;
+mod counters;
 mod decode;
 mod index;
 mod merge;
@@ -16,19 +17,11 @@ use rocprof_events::{Result, Sink};
 use rocprof_live::{Arena, Control};
 
 use self::chunks::Chunks;
+pub use self::counters::COUNTER_FAILURES;
+use self::counters::{Evaluator, Models};
 use self::decode::Decoder;
 use self::index::Index;
-use crate::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest, at};
-
-/// How kernels are named in the events.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum KernelNames {
-    #[default]
-    Demangled,
-    Mangled,
-    /// The bare function name.
-    Truncated,
-}
+use crate::{CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Manifest, at};
 
 pub struct Recording {
     pub manifest: Manifest,
@@ -130,6 +123,7 @@ impl Recording {
         sink: &mut dyn Sink,
         advance: &mut dyn FnMut(u64),
     ) -> Result<()> {
+        let models = Models::new(&self.manifest)?;
         for files in &self.processes {
             let Some(mut chunks) = Chunks::open(files.stored.as_deref(), files.live.as_deref())?
             else {
@@ -139,9 +133,10 @@ impl Recording {
             let (mut process, tables) =
                 tables::build(&self.manifest, &chunks, &index, self.kernel_names);
             process.notices = notices::of_recording(&chunks, &index);
+            let evaluator = Evaluator::new(&models, &mut process, &tables, &index);
             sink.begin(&process)?;
             let starts = std::mem::take(&mut index.starts);
-            let mut decoder = Decoder::new(process, tables, &index);
+            let mut decoder = Decoder::new(process, tables, &index, evaluator);
             merge::in_order(&chunks, starts, advance, |tid, head, body| {
                 decoder.emit(tid, head, body, sink)
             })?;

@@ -67,7 +67,7 @@ pub struct Irregular {
     pub unmatched_stops: u64,
 }
 
-fn notice((count, name, meaning): (u64, &str, &str)) -> Option<Notice> {
+pub fn notice((count, name, meaning): (u64, &str, &str)) -> Option<Notice> {
     (count > 0).then(|| Notice {
         name: name.to_owned(),
         count,

@@ -9,12 +9,11 @@ use rocprof_events::{
 use rocprof_events::{Kernel, KernelIndex, Parameter, Process, Registers, Span};
 use rocprof_live::definition::{Definition, Shape, domain, kind};
 use rocprof_live::layout::header;
-use rocprof_text::{demangle, truncate_kernel_name};
 
+use super::agents;
 use super::chunks::Chunks;
 use super::index::{Index, number, text, texts};
-use super::{KernelNames, agents};
-use crate::{Manifest, Rank};
+use crate::{KernelNames, Manifest, Rank};
 
 /// More rows than the table of functions will ever have.
 const FUNCTION_LIMIT: u64 = 1 << 16;
@@ -61,7 +60,7 @@ pub fn build(
         let mut kernel = kernel(definition, agent.map_or("", |&agent| &process[agent].name));
         let name = shown
             .entry(kernel.symbol.clone())
-            .or_insert_with(|| shown_name(&kernel.symbol, names));
+            .or_insert_with(|| names.show(&kernel.symbol));
         kernel.name.clone_from(name);
         tables.kernels.insert(
             (definition.id as u32, 0),
@@ -128,14 +127,6 @@ fn identity(manifest: &Manifest, chunks: &Chunks, index: &Index) -> Process {
     let names = index.definitions_of(kind::THREAD_NAME);
     process.thread_names = names.map(|name| (name.id as u32, text(name, 0))).collect();
     process
-}
-
-fn shown_name(symbol: &str, names: KernelNames) -> String {
-    match names {
-        KernelNames::Demangled => demangle(symbol),
-        KernelNames::Mangled => symbol.to_owned(),
-        KernelNames::Truncated => truncate_kernel_name(&demangle(symbol)).to_owned(),
-    }
 }
 
 fn kernel(definition: &Definition, target: &str) -> Kernel {

@@ -1,0 +1,170 @@
+//! Hardware counters around each selected dispatch.
+//!
+//! Counting adds packets, so the program writes to a shadow ring and a [`Relay`] copies its packets,
+//! with ours, to the hardware's. Counters are device-wide, so kernels take [`turns`] on each GPU.
+
+mod aqlprofile;
+mod memory;
+mod packet_set;
+mod relay;
+mod turns;
+
+use std::fs;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+
+use rocprof_abi::hsa::{Agent, PacketWords};
+use rocprof_live::Tracing;
+use rocprof_live::definition::kind;
+use rocprof_request::{Counting, Selector};
+
+pub use relay::Relay;
+pub use turns::Admitted;
+
+use self::aqlprofile::Library;
+use self::packet_set::{PacketSet, Packets};
+use self::turns::Turns;
+use super::agents;
+use crate::process::{self, lock};
+use crate::thread;
+
+/// A GPU that is being counted on.
+struct Gpu {
+    /// Lets a queue's dispatches be counted. Libraries that lack it do not need it.
+    enable: Option<PacketWords>,
+    /// Of each group, built once.
+    packets: Vec<Packets>,
+    turns: Mutex<Turns>,
+}
+
+/// Each agent that has had a queue, and its counting, unless there is none.
+static GPUS: RwLock<Vec<(Agent, Option<Arc<Gpu>>)>> = RwLock::new(Vec::new());
+
+struct Request {
+    counting: Counting,
+    /// With what it knows each kernel by, in the order of our own numbers.
+    selector: Mutex<(Selector, Vec<Option<usize>>)>,
+}
+
+fn request() -> Option<&'static Request> {
+    static REQUEST: OnceLock<Option<Request>> = OnceLock::new();
+    let read = || {
+        let run = process::run().filter(|run| run.tracing.has(Tracing::COUNTERS))?;
+        let text = fs::read(run.control.folder().join(Counting::FILE_NAME)).ok()?;
+        let counting: Counting = serde_json::from_slice(&text).ok()?;
+        let selector = Mutex::new((Selector::new(&counting.selection).ok()?, Vec::new()));
+        Some(Request { counting, selector })
+    };
+    REQUEST.get_or_init(read).as_ref()
+}
+
+/// Whether a dispatch is counted must be known as it is submitted, so here names are matched in
+/// the program, once for each kernel as it is loaded.
+pub fn note_kernel(kernel: u32, symbol: &[u8]) {
+    if let Some(request) = request() {
+        let name = request
+            .counting
+            .selection
+            .kernel_names
+            .show(&String::from_utf8_lossy(symbol));
+        let (selector, kernels) = &mut *lock(&request.selector);
+        kernels.resize(kernels.len().max(kernel as usize + 1), None);
+        kernels[kernel as usize] = selector.kernel(&name);
+    }
+}
+
+/// Which of `groups` this dispatch is to be counted with, if it is selected.
+fn group_for(id: u64, kernel: u32, groups: usize) -> Option<usize> {
+    let request = request().filter(|_| id != 0)?;
+    let (selector, kernels) = &mut *lock(&request.selector);
+    let earlier = selector.choose((*kernels.get(kernel as usize)?)?, id)?;
+    Some((earlier / request.counting.interval.max(1)) as usize % groups)
+}
+
+/// Prepares an agent when it gets its first queue: aqlprofile is told only of GPUs in use, since it
+/// can confuse different models. Queues are adopted one at a time.
+fn gpu(agent: Agent) -> Option<Arc<Gpu>> {
+    let request = request()?;
+    let known = GPUS
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .find(|(known, _)| *known == agent)
+        .cloned();
+    if let Some((_, gpu)) = known {
+        return gpu;
+    }
+    let (gpu_id, address) = agents::driver_identity(agent);
+    let is_same = |gpu: &&rocprof_request::Gpu| match gpu_id {
+        0 => (gpu.pci_domain, gpu.pci_location) == address,
+        id => gpu.gpu_id == u64::from(id),
+    };
+    let wanted = request.counting.gpus.iter().find(is_same);
+    let gpu = wanted.and_then(|wanted| {
+        prepare(&request.counting, wanted, agent)
+            .map_err(|cause| fail(agent, cause))
+            .ok()
+    });
+    let gpu = gpu.map(Arc::new);
+    GPUS.write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push((agent, gpu.clone()));
+    gpu
+}
+
+fn prepare(
+    counting: &Counting,
+    wanted: &rocprof_request::Gpu,
+    agent: Agent,
+) -> Result<Gpu, String> {
+    let library = Library::open(counting, wanted, agent)?;
+    let sets = wanted
+        .groups
+        .iter()
+        .map(|group| PacketSet::build(&library, group, wanted.dies));
+    let sets = sets.collect::<Result<Vec<_>, _>>()?;
+    Ok(Gpu {
+        enable: library.enable_packet()?,
+        packets: sets.iter().map(PacketSet::packets).collect(),
+        turns: Mutex::new(Turns::new(
+            agents::of(agent).number,
+            sets,
+            counting.timeout_ns,
+        )),
+    })
+}
+
+/// Records why an agent is not counted on. The program runs on all the same.
+fn fail(agent: Agent, cause: String) {
+    let number = agents::of(agent).number.into();
+    thread::current().define(
+        kind::COUNTING_FAILURE,
+        number,
+        Vec::new(),
+        vec![cause.into()],
+    );
+}
+
+fn each_gpu<T>(mut visit: impl FnMut(&mut Turns) -> T) -> Vec<T> {
+    if !process::tracing().has(Tracing::COUNTERS) {
+        return Vec::new();
+    }
+    let gpus = GPUS.read().unwrap_or_else(PoisonError::into_inner);
+    gpus.iter()
+        .filter_map(|(_, gpu)| gpu.as_ref())
+        .map(|gpu| visit(&mut lock(&gpu.turns)))
+        .collect()
+}
+
+/// Reads the counters of kernels that have finished, and lets the next ones run.
+pub fn serve() {
+    each_gpu(Turns::serve);
+}
+
+pub fn outstanding() -> usize {
+    each_gpu(|turns| turns.outstanding()).iter().sum()
+}
+
+/// The runtime is closing, and takes our signals and buffers with it.
+pub fn forget_all() {
+    GPUS.write().unwrap_or_else(PoisonError::into_inner).clear();
+}

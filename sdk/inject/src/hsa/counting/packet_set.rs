@@ -1,0 +1,184 @@
+//! The packets that count one group on one GPU, and the way from their results to records.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_abi::aqlprofile::v2::Event;
+use rocprof_abi::hsa::PacketWords;
+use rocprof_live::record::Kind;
+use rocprof_request::{Group, Read};
+
+use super::aqlprofile::{Library, Results};
+use crate::thread;
+
+/// aqlprofile does not check an instance's index, and no block has more than this.
+const INSTANCE_LIMIT: u32 = 32;
+/// The samples of one read must fit a record.
+const SAMPLE_LIMIT: usize = 2000;
+
+#[derive(Clone, Copy)]
+pub struct Packets {
+    pub start: PacketWords,
+    /// `None` where the stop packet reads too.
+    pub read: Option<PacketWords>,
+    pub stop: PacketWords,
+}
+
+pub struct PacketSet {
+    packets: Packets,
+    results: Results,
+    /// For each sample in the library's order, its place in `samples`, unless it is not wanted.
+    places: Vec<Option<u32>>,
+    /// Where each read's samples end.
+    ends: Vec<usize>,
+    samples: Vec<u64>,
+}
+
+/// One instance of one event, as the library is asked for it.
+struct Entry {
+    event: Event,
+    units: u32,
+    /// The place of its first sample and the distance between dies, if it is wanted.
+    place: Option<(u32, u32)>,
+}
+
+impl PacketSet {
+    /// Checks all that aqlprofile would crash on or get wrong, before and after asking it.
+    pub fn build(library: &Library, group: &Group, dies: u32) -> Result<Self, String> {
+        let (mut entries, mut ends, mut slots_taken) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for read in &group.reads {
+            let block = library.block(&read.block)?;
+            let taken = slots_taken.entry(block.id).or_insert(0);
+            *taken += 1 + u32::from(read.accumulate != 0);
+            if *taken > block.slots {
+                return Err(format!(
+                    "aqlprofile has only {} counters in block {}",
+                    block.slots, read.block
+                ));
+            }
+            let instances = read
+                .instances
+                .filter(|&count| count <= INSTANCE_LIMIT)
+                .unwrap_or(block.instances);
+            let (start, per_die) = (ends.last().copied().unwrap_or(0), instances * read.units);
+            if !(1..=SAMPLE_LIMIT).contains(&((per_die * dies) as usize)) {
+                return Err(format!(
+                    "aqlprofile reports {instances} instances of block {}",
+                    read.block
+                ));
+            }
+            for instance in 0..instances {
+                let place = (start as u32 + instance * read.units, per_die);
+                entries.extend(entries_for(
+                    read,
+                    block.id,
+                    instance,
+                    place,
+                    library.accumulates(),
+                ));
+            }
+            ends.push(start + (per_die * dies) as usize);
+        }
+        let events: Vec<_> = entries.iter().map(|entry| entry.event).collect();
+        let (packets, results) = library.create(&events)?;
+        Ok(Self {
+            places: places(&entries, &results, dies)?,
+            samples: vec![0; ends.last().copied().unwrap_or(0)],
+            packets,
+            results,
+            ends,
+        })
+    }
+
+    pub fn packets(&self) -> Packets {
+        self.packets
+    }
+
+    /// Writes what the GPU last read to the live file, as the counts of this dispatch.
+    pub fn record(&mut self, dispatch_id: u64, group: usize) {
+        let mut places = self.places.iter();
+        let is_whole = self.results.visit(&mut |_, value| {
+            if let Some(&Some(place)) = places.next() {
+                self.samples[place as usize] = value;
+            }
+        });
+        if !is_whole || places.len() > 0 {
+            return;
+        }
+        let thread = thread::current();
+        let head = [thread.clock.now_ns(), dispatch_id];
+        // The first read goes last, which tells the reader that the dispatch has them all.
+        for (read, &end) in self.ends.iter().enumerate().rev() {
+            let samples =
+                &self.samples[read.checked_sub(1).map_or(0, |before| self.ends[before])..end];
+            thread.write(|writer| {
+                writer.append(
+                    Kind::Samples,
+                    (group << 16 | read) as u32,
+                    head.len() + samples.len(),
+                    |body| {
+                        body.iter()
+                            .zip(head.iter().chain(samples))
+                            .for_each(|(slot, &word)| slot.store(word, Relaxed));
+                    },
+                )
+            });
+        }
+    }
+}
+
+/// A library that does not add levels up is given the level, then the event that adds it up.
+fn entries_for(
+    read: &Read,
+    block: u32,
+    instance: u32,
+    place: (u32, u32),
+    library_accumulates: bool,
+) -> Vec<Entry> {
+    let entry = |id, accumulate, place| Entry {
+        event: Event {
+            instance,
+            id,
+            accumulate,
+            block,
+        },
+        units: read.units,
+        place,
+    };
+    if read.accumulate == 0 || library_accumulates {
+        return vec![entry(read.event, read.accumulate, Some(place))];
+    }
+    vec![
+        entry(read.event, 0, None),
+        entry(read.accumulator, 0, Some(place)),
+    ]
+}
+
+/// Learns the order of the samples from a dry run. The library's own ids and coordinates are not to
+/// be trusted, but each event's samples come die by die, and in order of their units.
+fn places(entries: &[Entry], results: &Results, dies: u32) -> Result<Vec<Option<u32>>, String> {
+    let mut expected: BTreeMap<Event, Vec<Option<u32>>> = BTreeMap::new();
+    for die in (0..dies).rev() {
+        for entry in entries.iter().rev() {
+            let place = |unit| {
+                entry
+                    .place
+                    .map(|(first, per_die)| first + die * per_die + unit)
+            };
+            expected
+                .entry(entry.event)
+                .or_default()
+                .extend((0..entry.units).rev().map(place));
+        }
+    }
+    let wanted: usize = expected.values().map(Vec::len).sum();
+    let mut found = Vec::new();
+    results.visit(&mut |event, _| found.push(expected.get_mut(&event).and_then(Vec::pop)));
+    let count = found.len();
+    found.into_iter().collect::<Option<_>>().filter(|_| count == wanted).ok_or_else(|| {
+        format!(
+            "aqlprofile gives {count} samples where this GPU has {wanted}, or other ones; it can confuse \
+             different GPU models in one process, so show the program one (ROCR_VISIBLE_DEVICES)"
+        )
+    })
+}

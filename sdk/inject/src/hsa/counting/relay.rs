@@ -1,0 +1,171 @@
+//! Copies a program's packets from its shadow ring to the hardware's, with ours around them.
+//!
+//! Around a counted dispatch the order is the one that AMD's tool has proven on hardware:
+//! ready, gate, start, the kernel, a barrier, read, stop, a last barrier. Packets that do not fit
+//! stay in the shadow ring, so a program far ahead of the GPU waits for room as it always would.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rocprof_abi::hsa::{
+    Agent, COMPLETION_WORD, DEPENDENCY_WORD, HEADER_BARRIER, HEADER_SYSTEM_FENCES,
+};
+use rocprof_abi::hsa::{PACKET_BARRIER_AND, PacketWords};
+
+use super::turns::{Admitted, Signals, Ticket};
+use super::{Gpu, fail, group_for};
+use crate::hsa::completion::LiveSignal;
+use crate::hsa::ring::{Ring, Shadow};
+use crate::process::lock;
+
+/// The most that one packet of the program's becomes, with the packet that enables counting.
+const LONGEST: u64 = 9;
+/// How long a queue's destruction waits for the counters of its last kernel.
+const LAST_READ_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Relay {
+    gpu: Arc<Gpu>,
+    lane: usize,
+    signals: Signals,
+    shadow: Shadow,
+    hardware: Ring,
+    /// The next packet of the shadow ring, and the next slot of the hardware's.
+    consumed: u64,
+    written: u64,
+    /// The index of each dispatch that must take a turn, and its group if it is counted.
+    gated: VecDeque<(u64, Option<usize>)>,
+    enable: Option<PacketWords>,
+}
+
+fn barrier(dependency: Option<LiveSignal>, completion: Option<LiveSignal>) -> PacketWords {
+    let mut words = PacketWords::default();
+    words[0] = (u16::from(PACKET_BARRIER_AND) | HEADER_BARRIER | HEADER_SYSTEM_FENCES).into();
+    words[DEPENDENCY_WORD] = dependency.map_or(0, |signal| signal.handle().0);
+    words[COMPLETION_WORD] = completion.map_or(0, |signal| signal.handle().0);
+    words
+}
+
+/// One of aqlprofile's packets, whose header and signal are for us to set. Their type is 0.
+fn vendor(mut words: PacketWords, header: u16, completion: Option<LiveSignal>) -> PacketWords {
+    words[0] = words[0] & !0xffff | u64::from(header);
+    words[COMPLETION_WORD] = completion.map_or(0, |signal| signal.handle().0);
+    words
+}
+
+impl Relay {
+    /// `None` unless this agent is to be counted on, and can be.
+    pub fn new(hardware: Ring, agent: Agent) -> Option<Self> {
+        let gpu = super::gpu(agent)?;
+        let lane = (hardware.size > LONGEST)
+            .then(|| lock(&gpu.turns).open_lane())
+            .flatten();
+        let Some((lane, signals)) = lane else {
+            fail(
+                agent,
+                "a queue was too small, or the runtime had no signals for it".to_owned(),
+            );
+            return None;
+        };
+        Some(Self {
+            lane,
+            signals,
+            shadow: Shadow::of(&hardware),
+            hardware,
+            consumed: hardware.write_index(),
+            written: hardware.write_index(),
+            gated: VecDeque::new(),
+            enable: gpu.enable,
+            gpu,
+        })
+    }
+
+    pub fn shadow(&self) -> Ring {
+        self.shadow.ring
+    }
+
+    pub fn read_index(&self) -> u64 {
+        self.consumed
+    }
+
+    /// Decides how the dispatch at `index` of the shadow ring is to run.
+    pub fn admit(&mut self, index: u64, id: u64, kernel: u32) -> Admitted {
+        let group = group_for(id, kernel, self.gpu.packets.len());
+        let admitted = lock(&self.gpu.turns).admit(self.lane, Ticket { id, kernel, group });
+        if !matches!(admitted, Admitted::Free { .. }) {
+            self.gated.push_back((index, group));
+        }
+        admitted
+    }
+
+    /// Copies the packets before `end`, as far as the hardware's ring has room.
+    pub fn pass_on(&mut self, end: u64) {
+        if self.consumed == end {
+            return;
+        }
+        let (first, free_until) = (
+            self.written,
+            self.hardware.read_index() + self.hardware.size,
+        );
+        while self.consumed < end && self.written + LONGEST <= free_until {
+            let packet = self.shadow.ring.consume(self.consumed);
+            match self
+                .gated
+                .pop_front_if(|(index, _)| *index == self.consumed)
+            {
+                Some((_, group)) => self.write_turn(packet, group),
+                None => self.write(packet),
+            }
+            self.consumed += 1;
+        }
+        if self.written > first {
+            self.hardware.submit(self.written);
+        }
+    }
+
+    fn write(&mut self, packet: PacketWords) {
+        self.hardware.write(self.written, &packet);
+        self.written += 1;
+    }
+
+    /// The kernel keeps its completion signal, so that the program's own timings stay right.
+    fn write_turn(&mut self, mut kernel: PacketWords, group: Option<usize>) {
+        let Signals { ready, gate, done } = self.signals;
+        kernel[0] |= u64::from(HEADER_BARRIER);
+        if let Some(enable) = group.and_then(|_| self.enable.take()) {
+            self.write(vendor(enable, HEADER_BARRIER, None));
+        }
+        self.write(barrier(None, Some(ready)));
+        // Passing the gate takes its signal below 0, which closes it again.
+        self.write(barrier(Some(gate), Some(gate)));
+        let Some(packets) = group.map(|group| self.gpu.packets[group]) else {
+            self.write(kernel);
+            return self.write(barrier(None, Some(done)));
+        };
+        self.write(vendor(packets.start, 0, None));
+        self.write(kernel);
+        self.write(barrier(None, None));
+        if let Some(read) = packets.read {
+            self.write(vendor(read, HEADER_BARRIER, None));
+        }
+        self.write(vendor(packets.stop, HEADER_BARRIER, Some(done)));
+        self.write(barrier(None, None));
+    }
+}
+
+/// The program knows that its last kernel has finished a moment before the counters are read.
+impl Drop for Relay {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + LAST_READ_PATIENCE;
+        let is_settled = || {
+            let mut turns = lock(&self.gpu.turns);
+            turns.serve();
+            // The last barrier must have left the ring too, before the queue can go.
+            turns.is_idle(self.lane) && self.hardware.read_index() >= self.written
+        };
+        while !is_settled() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        lock(&self.gpu.turns).close_lane(self.lane);
+    }
+}

@@ -1,0 +1,264 @@
+//! Gives each counted kernel its GPU to itself.
+//!
+//! A kernel that takes a turn reports when its queue has reached it, and waits at a gate. A counted
+//! one is let through when nothing else runs. Others take turns only while another queue has a
+//! counted kernel coming, and then run together; at all other times they run freely.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rocprof_live::definition::kind;
+use rocprof_live::{Sighting, boottime_ns};
+
+use super::packet_set::PacketSet;
+use crate::hsa::completion::LiveSignal;
+use crate::{process, thread};
+
+/// How a dispatch is to run.
+pub enum Admitted {
+    Counted,
+    Gated,
+    /// Its queue counts the holders of this token, so it must be kept until the dispatch ends.
+    Free {
+        _token: Arc<()>,
+    },
+}
+
+impl Admitted {
+    pub fn is_counted(&self) -> bool {
+        matches!(self, Admitted::Counted)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    pub id: u64,
+    pub kernel: u32,
+    pub group: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Signals {
+    pub ready: LiveSignal,
+    pub gate: LiveSignal,
+    pub done: LiveSignal,
+}
+
+/// Where a lane's first ticket stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Approaching,
+    Waiting {
+        since_ns: u64,
+    },
+    /// Disturbed, if a kernel that timed out has run beside it.
+    Running {
+        is_disturbed: bool,
+    },
+}
+
+/// One queue's way to the GPU. Its signals outlive the queue, for the next to use.
+struct Lane {
+    is_open: bool,
+    signals: Signals,
+    tickets: VecDeque<Ticket>,
+    /// How many of the tickets are counted.
+    counted: usize,
+    stage: Stage,
+    free_token: Arc<()>,
+}
+
+impl Lane {
+    fn free_running(&self) -> usize {
+        Arc::strong_count(&self.free_token) - 1
+    }
+
+    fn running(&self) -> Option<&Ticket> {
+        self.tickets
+            .front()
+            .filter(|_| matches!(self.stage, Stage::Running { .. }))
+    }
+}
+
+pub struct Turns {
+    agent: u32,
+    /// One set serves all dispatches of its group, as each is read before the next gate opens.
+    sets: Vec<PacketSet>,
+    lanes: Vec<Lane>,
+    timeout_ns: u64,
+    /// When something last finished, and how many ran freely then.
+    progress: (u64, usize),
+}
+
+impl Turns {
+    pub fn new(agent: u32, sets: Vec<PacketSet>, timeout_ns: u64) -> Self {
+        Self {
+            agent,
+            sets,
+            lanes: Vec::new(),
+            timeout_ns,
+            progress: (0, 0),
+        }
+    }
+
+    pub fn open_lane(&mut self) -> Option<(usize, Signals)> {
+        let at = self
+            .lanes
+            .iter()
+            .position(|lane| !lane.is_open)
+            .unwrap_or(self.lanes.len());
+        if at == self.lanes.len() {
+            let signals = Signals {
+                ready: LiveSignal::for_events()?,
+                gate: LiveSignal::for_polling()?,
+                done: LiveSignal::for_events()?,
+            };
+            self.lanes.push(Lane {
+                is_open: false,
+                signals,
+                tickets: VecDeque::new(),
+                counted: 0,
+                stage: Stage::Approaching,
+                free_token: Arc::default(),
+            });
+        }
+        let lane = &mut self.lanes[at];
+        lane.is_open = true;
+        lane.signals.gate.set(1);
+        Some((at, lane.signals))
+    }
+
+    pub fn is_idle(&self, lane: usize) -> bool {
+        self.lanes[lane].tickets.is_empty()
+    }
+
+    pub fn close_lane(&mut self, lane: usize) {
+        let lane = &mut self.lanes[lane];
+        lane.tickets.clear();
+        (lane.is_open, lane.counted, lane.stage) = (false, 0, Stage::Approaching);
+    }
+
+    pub fn outstanding(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.tickets.len()).sum()
+    }
+
+    fn others(&self, lane: usize) -> impl Iterator<Item = &Lane> {
+        self.lanes
+            .iter()
+            .enumerate()
+            .filter(move |(at, _)| *at != lane)
+            .map(|(_, other)| other)
+    }
+
+    /// A counted kernel thus waits only for free ones that were submitted before it.
+    pub fn admit(&mut self, at: usize, ticket: Ticket) -> Admitted {
+        let is_clear = self.others(at).all(|other| other.counted == 0);
+        let lane = &mut self.lanes[at];
+        if ticket.group.is_none() && is_clear {
+            return Admitted::Free {
+                _token: Arc::clone(&lane.free_token),
+            };
+        }
+        lane.tickets.push_back(ticket);
+        lane.counted += usize::from(ticket.group.is_some());
+        if ticket.group.is_some() {
+            Admitted::Counted
+        } else {
+            Admitted::Gated
+        }
+    }
+
+    pub fn serve(&mut self) {
+        let now_ns = boottime_ns();
+        (0..self.lanes.len()).for_each(|lane| self.take_reports(lane, now_ns));
+        let free_running = self.lanes.iter().map(Lane::free_running).sum();
+        if free_running != self.progress.1 {
+            self.progress = (now_ns, free_running);
+        }
+        while let Some(lane) = self.longest_waiting(|lane| self.obstacle(lane).is_none()) {
+            self.open_gate(lane);
+        }
+        let is_overdue = |lane: usize| match self.lanes[lane].stage {
+            Stage::Waiting { since_ns } => {
+                now_ns.saturating_sub(since_ns.max(self.progress.0)) > self.timeout_ns
+            }
+            _ => false,
+        };
+        if let Some(lane) = self.longest_waiting(is_overdue) {
+            self.let_through(lane, now_ns);
+        }
+    }
+
+    fn take_reports(&mut self, at: usize, now_ns: u64) {
+        let lane = &mut self.lanes[at];
+        // A queue reports one kernel done before the next ready, so this order misses neither.
+        let (is_ready, is_done) = (
+            lane.signals.ready.take_events() > 0,
+            lane.signals.done.take_events() > 0,
+        );
+        if let Some(ticket) = lane.tickets.pop_front_if(|_| is_done) {
+            if let (
+                Some(group),
+                Stage::Running {
+                    is_disturbed: false,
+                },
+            ) = (ticket.group, lane.stage)
+            {
+                self.sets[group].record(ticket.id, group);
+            }
+            lane.counted -= usize::from(ticket.group.is_some());
+            (lane.stage, self.progress.0) = (Stage::Approaching, now_ns);
+        }
+        if is_ready && !lane.tickets.is_empty() {
+            lane.stage = Stage::Waiting { since_ns: now_ns };
+        }
+    }
+
+    fn longest_waiting(&self, qualifies: impl Fn(usize) -> bool) -> Option<usize> {
+        let waiting = self
+            .lanes
+            .iter()
+            .enumerate()
+            .filter_map(|(at, lane)| match lane.stage {
+                Stage::Waiting { since_ns } if qualifies(at) => Some((since_ns, at)),
+                _ => None,
+            });
+        waiting.min().map(|(_, at)| at)
+    }
+
+    /// The kernel that keeps a lane's first ticket waiting; 0 for those that run freely.
+    fn obstacle(&self, lane: usize) -> Option<u32> {
+        let is_counted = self.lanes[lane].tickets.front()?.group.is_some();
+        let mut running = self.others(lane).filter_map(Lane::running);
+        let holder = running.find(|other| is_counted || other.group.is_some());
+        let is_crowded = is_counted && self.others(lane).any(|other| other.free_running() > 0);
+        holder
+            .map(|holder| holder.kernel)
+            .or(is_crowded.then_some(0))
+    }
+
+    fn open_gate(&mut self, lane: usize) {
+        self.lanes[lane].stage = Stage::Running {
+            is_disturbed: false,
+        };
+        self.lanes[lane].signals.gate.set(0);
+    }
+
+    /// Kernels that wait for each other would hang for ever, so they run, and lose their counts.
+    fn let_through(&mut self, lane: usize, now_ns: u64) {
+        let (holder, ticket) = (
+            self.obstacle(lane).unwrap_or(0),
+            self.lanes[lane].tickets[0],
+        );
+        let numbers = [self.agent, ticket.kernel, holder].map(u64::from);
+        thread::current().define(kind::TURN_TIMEOUT, ticket.id, numbers.to_vec(), Vec::new());
+        process::report(Sighting::TurnTimedOut);
+        self.open_gate(lane);
+        for lane in &mut self.lanes {
+            if let Stage::Running { is_disturbed } = &mut lane.stage {
+                *is_disturbed = true;
+            }
+        }
+        self.progress.0 = now_ns;
+    }
+}
