@@ -14,6 +14,8 @@ pub enum Error {
     Frame(#[from] rocprof_frames::Error),
     #[error(transparent)]
     Definitions(#[from] rocprof_metrics::xml::ReadError),
+    #[error(transparent)]
+    Events(rocprof_events::Error),
     /// The path may still hold a trace.
     #[error(
         "{}: no hardware counters found. Expected a workload folder with pmc_perf.csv, the \

@@ -52,6 +52,11 @@ pub fn is_dispatch_table(header: &Header) -> bool {
     header.has(KERNEL) && (header.has(DISPATCH) || header.has(GPU) || header.has(COUNTER_NAME))
 }
 
+/// Whether the table has a row for each counter of each dispatch.
+pub fn is_long(header: &Header) -> bool {
+    header.has(COUNTER_NAME) || header.has(COUNTER_VALUE)
+}
+
 /// Each launch column that the file has, under the name that formulas use.
 pub fn launch(header: &Header) -> Vec<(&'static str, usize)> {
     let spelt = LAUNCH_COLUMNS.into_iter().zip(LAUNCH);
@@ -61,7 +66,7 @@ pub fn launch(header: &Header) -> Vec<(&'static str, usize)> {
 }
 
 /// The columns of a table with a row for each dispatch that hold counters.
-pub fn counters(header: &Header) -> impl Iterator<Item = (usize, &str)> {
+pub fn counters(header: &Header) -> impl Iterator<Item = (usize, String)> {
     let known = [KERNEL, DISPATCH, GPU, PROCESS, START, END, BOOKKEEPING];
     let known: Vec<String> = known
         .into_iter()
@@ -70,7 +75,11 @@ pub fn counters(header: &Header) -> impl Iterator<Item = (usize, &str)> {
         .copied()
         .map(letters)
         .collect();
-    let names = header.names().iter().map(String::as_str).enumerate();
+    let names = header
+        .names()
+        .iter()
+        .map(|name| name.replace(' ', "_"))
+        .enumerate();
     names.filter(move |(_, name)| {
         let is_word = |c: char| c.is_ascii_alphanumeric() || "_[]".contains(c);
         // Joins leave copies such as `obj_3`, and kernel traces have `Grid_Size_X`.
@@ -79,7 +88,11 @@ pub fn counters(header: &Header) -> impl Iterator<Item = (usize, &str)> {
             Some((stem, number)) if number.parse::<u32>().is_ok() => stem,
             _ => name,
         };
+        // A column that someone added, such as `Remarks`. Only one counter is named by a plain word.
+        let is_plain_word = name.chars().skip(1).all(|c| c.is_ascii_lowercase())
+            && !name.eq_ignore_ascii_case("Wavefronts");
         name.starts_with(char::is_alphabetic)
+            && !is_plain_word
             && name.chars().all(is_word)
             && (name.ends_with(']') || !known.contains(&letters(stem)))
     })

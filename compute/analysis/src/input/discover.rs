@@ -18,6 +18,8 @@ pub struct Files {
     pub joined: Option<PathBuf>,
     /// With `joined`, only the level files.
     pub counters: Vec<PathBuf>,
+    /// Databases or JSON that may hold counters, if no table does.
+    pub event_files: Vec<PathBuf>,
     /// Tables of dispatches with times and no counters.
     pub timings: Vec<PathBuf>,
     pub sysinfo: Option<PathBuf>,
@@ -36,10 +38,8 @@ impl Files {
         } else {
             files.take_one(path)?;
         }
-        if files.joined.is_none() && files.counters.is_empty() {
-            return Err(Error::NoCounters {
-                path: path.to_owned(),
-            });
+        if files.joined.is_some() || !files.counters.is_empty() {
+            files.event_files.clear();
         }
         Ok(files)
     }
@@ -56,6 +56,7 @@ impl Files {
             .into_iter()
             .flatten()
             .chain(&self.counters)
+            .chain(&self.event_files)
             .chain(&self.timings)
             .cloned()
             .collect()
@@ -83,6 +84,19 @@ impl Files {
     }
 
     fn take_all(&mut self, paths: &[PathBuf]) -> Result<()> {
+        // One run can be there in both formats.
+        let ending = |end: &&str| {
+            paths
+                .iter()
+                .filter(|path| file_name(path).trim_end_matches(".gz").ends_with(end))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        self.event_files = [".db", ".json"]
+            .iter()
+            .map(ending)
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
         self.joined = paths
             .iter()
             .find(|path| table_stem(path) == Some("pmc_perf"))
@@ -120,6 +134,9 @@ impl Files {
             |other: &&PathBuf| table_stem(other).is_some_and(|stem| stem.ends_with("kernel_trace"));
         self.timings
             .extend(beside.iter().filter(is_of_this_run).find(is_trace).cloned());
+        if table_stem(path).is_none() {
+            self.event_files.push(path.to_owned());
+        }
         self.classify(path)
     }
 
@@ -148,7 +165,7 @@ impl Files {
             Err(error) => return Err(error.into()),
         };
         let header = file.header();
-        if header.has(columns::COUNTER_NAME) || columns::counters(header).next().is_some() {
+        if columns::is_long(header) || columns::counters(header).next().is_some() {
             self.counters.push(path.to_owned());
         } else if columns::Timestamps::find(header).is_some() {
             self.timings.push(path.to_owned());

@@ -24,7 +24,7 @@ impl KernelNames {
             mangled if mangled.starts_with("_Z") => demangle(mangled),
             name => name.to_owned(),
         };
-        let bare = strip_descriptor_suffix(&name).to_owned();
+        let bare = strip_descriptor_suffix(&name.replace('\u{a0}', " ")).to_owned();
         let position = *self.positions.entry(bare).or_insert(self.names.len());
         if position == self.names.len() {
             self.names.push(name);

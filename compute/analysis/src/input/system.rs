@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use rocprof_events::Agent;
 use rocprof_table_file::TableFile;
 
 use crate::machine::Description;
@@ -82,6 +83,24 @@ pub fn agents(path: &Path) -> Result<Vec<Gpu>> {
         Ok::<(), Error>(())
     })?;
     Ok(gpus)
+}
+
+pub fn agent(agent: &Agent) -> Gpu {
+    let names = [
+        ("gpu_arch", &agent.name),
+        ("gpu_model", &agent.product_name),
+    ];
+    let names = names.map(|(field, text)| (field.to_owned(), text.clone()));
+    let number = |(field, column): (&str, &str)| {
+        Some((
+            field.to_owned(),
+            agent.properties.get(&column.to_lowercase())?.to_string(),
+        ))
+    };
+    let fields = names
+        .into_iter()
+        .chain(AGENT_FIELDS.into_iter().filter_map(number));
+    (agent.logical_node_id.into(), fields.collect())
 }
 
 pub fn rocminfo(path: &Path) -> Result<Vec<Gpu>> {

@@ -86,7 +86,7 @@ fn number_columns(
         .map(|(name, column)| (name.to_owned(), column));
     let counters = columns::counters(header).filter_map(move |(column, name)| {
         if !name.to_ascii_uppercase().starts_with("SQ_ACCUM_PREV_HIRES") {
-            return Some((name.to_owned(), column));
+            return Some((name, column));
         }
         // The hardware accumulates whichever counter was programmed before it.
         let previous = header.names()[column.saturating_sub(1)].to_ascii_uppercase();

@@ -80,6 +80,21 @@ fn bad_input_is_refused_with_its_place_and_cause() {
 }
 
 #[test]
+fn columns_that_were_added_or_lost_are_not_taken_for_counters() {
+    let remarked = "Dispatch ID,Kernel Name,SQ WAVES,Remarks\n0,k,64,checked\n";
+    assert_eq!(
+        metric(&json(folder(&[("a.csv", remarked)]), &[]), "SQ_WAVES"),
+        Some(64.0)
+    );
+    let nameless = "Dispatch_Id,Kernel_Name,Counter_Value\n1,k,64\n";
+    assert_refused(
+        &attempt(folder(&[("a.csv", nameless)]), &[]),
+        1,
+        "no column Counter_Name",
+    );
+}
+
+#[test]
 fn damaged_files_never_cause_a_panic() {
     let pieces = [
         "",
