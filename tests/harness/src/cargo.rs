@@ -28,6 +28,15 @@ pub fn virtual_gpu() -> Result<PathBuf> {
     )
 }
 
+/// Optimised too, so that a benchmark does not measure it instead of the product.
+pub fn aqlprofile(name: &str) -> Result<PathBuf> {
+    build(
+        name,
+        "release",
+        &["--package", "rocprof-test-aqlprofile", "--example", name],
+    )
+}
+
 #[derive(Deserialize)]
 struct Artifact {
     target: Target,

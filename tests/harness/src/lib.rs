@@ -12,6 +12,7 @@
 //!
 //! [`Rig`] and [`product`] are for tests, and panic when something is amiss.
 
+mod aqlprofile;
 mod cache;
 mod cargo;
 mod fixture;
@@ -21,6 +22,7 @@ mod rig;
 mod rocm;
 mod truth;
 
+pub use aqlprofile::Aqlprofile;
 pub use cache::root as cache_root;
 pub use cargo::product;
 pub use fixture::{Kind, fixture, fixture_from};
@@ -28,4 +30,4 @@ pub use machine::Machine;
 pub use process::{Finished, Running, send_signal};
 pub use rig::Rig;
 pub use rocm::{Rocm, on_each_rocm};
-pub use truth::{Dispatch, Transfer, Truth};
+pub use truth::{Action, Counting, Dispatch, Transfer, Truth};

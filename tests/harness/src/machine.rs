@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{Rocm, cache, cargo};
+use crate::{Aqlprofile, Rocm, cache, cargo};
 
 const MAX_GPUS: usize = 8;
 
@@ -107,6 +107,19 @@ impl Files {
         ];
         self.add(&file("virtual"), &private);
         self.add_link_to_host(node);
+        self.set_power_level(index, model.value("power_level").unwrap_or("auto"));
+    }
+
+    fn set_power_level(&mut self, index: usize, level: &str) {
+        let path = format!(
+            "drm/renderD{}/device/power_dpm_force_performance_level",
+            128 + index
+        );
+        self.0.insert(path, format!("{level}\n"));
+    }
+
+    fn folder(&self) -> Result<PathBuf> {
+        cache::entry("machine", self, |folder| self.write(folder))
     }
 
     fn write(&self, root: &Path) -> Result<()> {
@@ -152,12 +165,14 @@ impl Model {
         Ok(Self { lines })
     }
 
+    fn value(&self, name: &str) -> Option<&str> {
+        let mut lines = self.lines.iter();
+        lines.find_map(|(_, line)| line.strip_prefix(name)?.strip_prefix(' '))
+    }
+
     fn runs_on(&self, rocm: Rocm) -> Result<bool> {
-        let oldest = self
-            .lines
-            .iter()
-            .find_map(|(_, line)| line.strip_prefix("oldest_rocm "));
-        Ok(oldest
+        Ok(self
+            .value("oldest_rocm")
             .context("a GPU's description lacks oldest_rocm")?
             .parse::<Rocm>()?
             <= rocm)
@@ -166,8 +181,12 @@ impl Model {
 
 pub struct Machine {
     rocm: Rocm,
+    gpus: usize,
+    files: Files,
     folder: PathBuf,
     library: PathBuf,
+    aqlprofile: PathBuf,
+    scenarios: OsString,
 }
 
 impl Machine {
@@ -190,9 +209,36 @@ impl Machine {
         }
         Ok(Self {
             rocm,
-            folder: cache::entry("machine", &files, |folder| files.write(folder))?,
+            gpus: gpus.len(),
+            folder: files.folder()?,
+            files,
             library: cargo::virtual_gpu()?,
+            aqlprofile: Aqlprofile::Current.library()?,
+            scenarios: rocprof_test_data::checkout()
+                .join("fixtures/scenarios/default.ini")
+                .into(),
         })
+    }
+
+    /// Sets `power_dpm_force_performance_level` of every GPU.
+    pub fn set_power_level(&mut self, level: &str) -> Result<()> {
+        (0..self.gpus).for_each(|index| self.files.set_power_level(index, level));
+        self.folder = self.files.folder()?;
+        Ok(())
+    }
+
+    pub fn set_aqlprofile(&mut self, build: Aqlprofile) -> Result<()> {
+        self.aqlprofile = build.library()?;
+        Ok(())
+    }
+
+    /// Adds a file of what kernels count. It overrides those before it.
+    pub fn add_scenario(&mut self, path: &Path) -> Result<()> {
+        let found = path
+            .canonicalize()
+            .with_context(|| path.display().to_string())?;
+        self.scenarios.extend([":".as_ref(), found.as_os_str()]);
+        Ok(())
     }
 
     /// The GPUs that `rocm` knows.
@@ -220,6 +266,8 @@ impl Machine {
             ("LD_PRELOAD", self.library.clone().into()),
             ("VIRTUAL_GPU_MACHINE", self.folder.clone().into()),
             ("VIRTUAL_GPU_ROCM", self.rocm.to_string().into()),
+            ("VIRTUAL_GPU_SCENARIOS", self.scenarios.clone()),
+            ("ROCPROF_AQLPROFILE_LIBRARY", self.aqlprofile.clone().into()),
         ];
         variables.extend(
             self.rocm

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use rocprof_test_harness::{Machine, Rocm, fixture};
+use rocprof_test_harness::{Aqlprofile, Machine, Rocm, fixture};
 
 #[derive(Parser)]
 #[command(bin_name = "./run")]
@@ -30,6 +30,15 @@ enum Task {
         /// Log what the GPUs run to DIR/PID.jsonl
         #[arg(long, value_name = "DIR")]
         truth: Option<PathBuf>,
+        /// What kernels count, on top of fixtures/scenarios/default.ini
+        #[arg(long, value_name = "FILE")]
+        scenario: Vec<PathBuf>,
+        /// Such as auto, at which a Radeon counts nothing [default: the model's]
+        #[arg(long, value_name = "LEVEL")]
+        power_level: Option<String>,
+        /// The build of the stand-in for aqlprofile
+        #[arg(long, value_name = "BUILD", default_value = "current")]
+        aqlprofile: Aqlprofile,
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<OsString>,
     },
@@ -55,10 +64,21 @@ fn run(options: Options) -> Result<()> {
         Task::Virtual {
             gpus,
             truth,
+            scenario,
+            power_level,
+            aqlprofile,
             command,
         } => {
             let gpus: Vec<_> = gpus.iter().map(String::as_str).collect();
-            exec(&Machine::new(rocm, &gpus)?, truth, &command)?;
+            let mut machine = Machine::new(rocm, &gpus)?;
+            machine.set_aqlprofile(aqlprofile)?;
+            scenario
+                .iter()
+                .try_for_each(|path| machine.add_scenario(path))?;
+            if let Some(level) = power_level {
+                machine.set_power_level(&level)?;
+            }
+            exec(&machine, truth, &command)?;
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::{Finished, Machine, Rocm, Running, Truth};
+use crate::{Aqlprofile, Finished, Machine, Rocm, Running, Truth};
 
 pub struct Rig {
     pub rocm: Rocm,
@@ -31,6 +31,28 @@ impl Rig {
             machine,
             root,
         }
+    }
+
+    /// With a scenario of what kernels count, which overrides those before it.
+    #[track_caller]
+    pub fn with_scenario(mut self, text: &str) -> Self {
+        let file = tempfile::NamedTempFile::with_suffix_in(".ini", self.root.path()).unwrap();
+        let (_, path) = file.keep().unwrap();
+        fs::write(&path, text).unwrap();
+        self.machine.add_scenario(&path).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn with_power_level(mut self, level: &str) -> Self {
+        self.machine.set_power_level(level).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn with_aqlprofile(mut self, build: Aqlprofile) -> Self {
+        self.machine.set_aqlprofile(build).unwrap();
+        self
     }
 
     /// The working folder of commands. It starts out empty.

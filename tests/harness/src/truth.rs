@@ -19,6 +19,8 @@ pub struct Dispatch {
     pub queue_created_ns: u64,
     /// The packet's index in its queue.
     pub index: u64,
+    /// The packet's first 16 bits.
+    pub header: u16,
     /// Mangled, without `.kd`.
     pub name: String,
     pub start_ns: u64,
@@ -45,11 +47,40 @@ pub struct Transfer {
     pub end_ns: u64,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Enable,
+    Disable,
+    Start,
+    Read,
+    Stop,
+}
+
+/// A packet whose commands worked on the counters.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Counting {
+    #[serde(skip)]
+    pub pid: u32,
+    pub node: u32,
+    pub queue: u64,
+    pub index: u64,
+    pub action: Action,
+    pub header: u16,
+    /// Where its commands lie.
+    pub address: u64,
+    /// For a read, how many kernels have added to the counts.
+    pub kernels: u32,
+    /// How many of those were still running.
+    pub unfinished: u32,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Line {
     Dispatch(Dispatch),
     Transfer(Transfer),
+    Counting(Counting),
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +89,8 @@ pub struct Truth {
     /// private queues that no profiler sees.
     pub dispatches: Vec<Dispatch>,
     pub transfers: Vec<Transfer>,
+    /// For each process, in the order in which they ran.
+    pub counting: Vec<Counting>,
 }
 
 impl Truth {
@@ -92,6 +125,7 @@ impl Truth {
             match serde_json::from_str(line)? {
                 Line::Dispatch(dispatch) if dispatch.name.is_empty() => {}
                 Line::Dispatch(dispatch) => self.dispatches.push(Dispatch { pid, ..dispatch }),
+                Line::Counting(packet) => self.counting.push(Counting { pid, ..packet }),
                 Line::Transfer(transfer) => self.transfers.push(Transfer { pid, ..transfer }),
             }
         }

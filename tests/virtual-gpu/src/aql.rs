@@ -9,10 +9,12 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
 use crate::clock::now_ns;
+use crate::counters::{Counters, Work};
 use crate::engine::{Context, Ring};
 use crate::fault;
 use crate::kernels::Kernel;
 use crate::memory::AddressSpace;
+use crate::pm4::Commands;
 use crate::view::View;
 
 const PACKET_BYTES: u64 = 64;
@@ -87,6 +89,21 @@ impl Packet {
         self.0[7]
     }
 
+    fn waves(&self, wave_size: u64) -> u64 {
+        let (grid, workgroup) = (self.grid(), self.workgroup().map(|side| side.max(1)));
+        let groups = (0..3).map(|axis| grid[axis].div_ceil(workgroup[axis]));
+        groups.fold(
+            workgroup.iter().product::<u64>().div_ceil(wave_size),
+            u64::saturating_mul,
+        )
+    }
+
+    fn commands(&self, memory: AddressSpace) -> Option<Commands> {
+        let jump = [4, 8, 12, 16].map(|offset| self.field(offset, 4) as u32);
+        ((self.kind(), self.vendor_format()) == (VENDOR, FORMAT_PM4))
+            .then(|| Commands::at(jump, memory))
+    }
+
     /// Whether the condition of a barrier packet holds.
     fn is_satisfied(&self, memory: AddressSpace) -> bool {
         let value = |handle: u64| {
@@ -120,6 +137,7 @@ struct Running {
     packet: Packet,
     index: u64,
     kernel: Rc<Kernel>,
+    work: Rc<Work>,
     start_ns: u64,
     end_ns: u64,
     /// It asked for a negative duration, to imitate GPUs that report an end before the start.
@@ -132,6 +150,7 @@ pub struct AqlQueue {
     created_ns: u64,
     /// Read once, when the queue first has work: the hardware keeps a copy while it is mapped.
     properties: Option<u32>,
+    counting_enabled: bool,
     next_index: u64,
     /// The write index when the doorbell last rang. Packets from there on are not looked at.
     rung_index: u64,
@@ -150,6 +169,7 @@ impl AqlQueue {
             descriptor,
             created_ns: now_ns(),
             properties: None,
+            counting_enabled: false,
             next_index: 0,
             rung_index: 0,
             earliest_ns: 0,
@@ -160,6 +180,13 @@ impl AqlQueue {
 
     pub fn forget_properties(&mut self) {
         self.properties = None;
+    }
+
+    /// Ends the queue, and with it the kernels that it is running.
+    pub fn abandon(self, counters: &mut Counters) {
+        self.running
+            .iter()
+            .for_each(|running| counters.finish(&running.work));
     }
 
     /// Returns whether a packet was started or completed.
@@ -202,11 +229,13 @@ impl AqlQueue {
             return false;
         }
         let packet = Packet(slot.read(0));
-        let room = if packet.has_barrier_bit() {
-            1
-        } else {
-            MAX_RUNNING
-        };
+        let commands = packet.commands(context.memory);
+        let room =
+            if packet.has_barrier_bit() || commands.as_ref().is_some_and(Commands::wait_for_idle) {
+                1
+            } else {
+                MAX_RUNNING
+            };
         let is_dispatch = packet.kind() == DISPATCH;
         if self.running.len() >= room || !(is_dispatch || packet.is_satisfied(context.memory)) {
             return false;
@@ -219,8 +248,8 @@ impl AqlQueue {
             .get_or_insert_with(|| descriptor.read(descriptor::PROPERTIES));
         if is_dispatch {
             self.launch(packet, context);
-        } else if (packet.kind(), packet.vendor_format()) == (VENDOR, FORMAT_PM4) {
-            context.kernels.flush();
+        } else if let Some(commands) = commands {
+            self.run_commands(&packet, &commands, context);
         }
         self.next_index += 1;
         slot.atomic_u16(0).store(INVALID.into(), Ordering::Release);
@@ -230,6 +259,25 @@ impl AqlQueue {
             self.complete(&packet, [self.earliest_ns; 2], context);
         }
         true
+    }
+
+    fn run_commands(&mut self, packet: &Packet, commands: &Commands, context: &mut Context) {
+        let Some(action) = commands.run(&mut self.counting_enabled, context) else {
+            // The runtime's own commands flush the caches, because it has loaded code.
+            return context.kernels.flush();
+        };
+        let (kernels, unfinished) = context.counters.sampled_kernels();
+        context.truth.log(
+            "counting",
+            format_args!(
+                r#""node":{},"queue":{},"index":{},"action":"{action}","header":{},"address":{},"kernels":{kernels},"unfinished":{unfinished}"#,
+                context.gpu.index + 1,
+                self.descriptor.read::<u64>(descriptor::ID),
+                self.next_index,
+                packet.field(0, 2),
+                packet.0[1],
+            ),
+        );
     }
 
     fn launch(&mut self, packet: Packet, context: &mut Context) {
@@ -243,9 +291,11 @@ impl AqlQueue {
                 context.hip5,
             );
         }
-        let duration_ns = match kernel.takes_duration {
-            true => context.memory.view(packet.arguments(), 8).read(0),
-            false => {
+        let behaviour = context.counters.behaviour_of(&kernel.name);
+        let duration_ns = match behaviour.duration_ns() {
+            Some(ns) => ns as i64,
+            None if kernel.takes_duration => context.memory.view(packet.arguments(), 8).read(0),
+            None => {
                 let items = grid.into_iter().fold(1, u64::saturating_mul);
                 (items.saturating_mul(1000) / context.gpu.items_per_us) as i64
             }
@@ -254,10 +304,12 @@ impl AqlQueue {
         let end_ns = start_ns.saturating_add(duration_ns.unsigned_abs().max(LAUNCH_NS));
         self.earliest_ns += LAUNCH_NS;
         let place = self.running.partition_point(|other| other.end_ns <= end_ns);
+        let waves = packet.waves(context.gpu.wave_size);
         let running = Running {
             packet,
             index: self.next_index,
             kernel,
+            work: context.counters.launch(behaviour, waves, end_ns - start_ns),
             start_ns,
             end_ns,
             backwards: duration_ns < 0,
@@ -265,11 +317,12 @@ impl AqlQueue {
         self.running.insert(place, running);
     }
 
-    fn finish_next(&mut self, context: &Context, now_ns: u64) -> bool {
+    fn finish_next(&mut self, context: &mut Context, now_ns: u64) -> bool {
         let Some(mut done) = self.running.pop_front_if(|first| first.end_ns <= now_ns) else {
             return false;
         };
         self.earliest_ns = self.earliest_ns.max(done.end_ns + LAUNCH_NS);
+        context.counters.finish(&done.work);
         if done.backwards {
             (done.start_ns, done.end_ns) = (done.end_ns, done.start_ns);
         }
@@ -307,11 +360,12 @@ impl AqlQueue {
         context.truth.log(
             "dispatch",
             format_args!(
-                r#""node":{},"queue":{},"queue_created_ns":{},"index":{},"name":{:?},"start_ns":{},"end_ns":{},"grid":{:?},"workgroup":{:?},"scratch_bytes":{},"lds_bytes":{},"rsrc1":{},"rsrc3":{}"#,
+                r#""node":{},"queue":{},"queue_created_ns":{},"index":{},"header":{},"name":{:?},"start_ns":{},"end_ns":{},"grid":{:?},"workgroup":{:?},"scratch_bytes":{},"lds_bytes":{},"rsrc1":{},"rsrc3":{}"#,
                 context.gpu.index + 1,
                 self.descriptor.read::<u64>(descriptor::ID),
                 self.created_ns,
                 done.index,
+                packet.field(0, 2),
                 kernel.name,
                 done.start_ns,
                 done.end_ns,

@@ -8,10 +8,11 @@ use std::thread;
 use std::time::Duration;
 
 use crate::aql::AqlQueue;
+use crate::counters::Counters;
 use crate::driver::Driver;
 use crate::events::Events;
 use crate::kernels::Kernels;
-use crate::machine::Gpu;
+use crate::machine::{GPUS, Gpu};
 use crate::memory::AddressSpace;
 use crate::sdma::SdmaQueue;
 use crate::truth::Truth;
@@ -57,6 +58,7 @@ pub struct Context<'a> {
     pub events: &'a Events,
     pub truth: &'a Truth,
     pub kernels: &'a mut Kernels,
+    pub counters: &'a mut Counters,
     pub hip5: bool,
 }
 
@@ -97,6 +99,8 @@ pub struct Engine {
     driver: &'static Driver,
     queues: BTreeMap<u32, Queue>,
     kernels: Kernels,
+    /// For each GPU.
+    counters: Vec<Counters>,
     truth: Truth,
     hip5: bool,
 }
@@ -107,6 +111,7 @@ impl Engine {
             driver,
             queues: BTreeMap::new(),
             kernels: Kernels::default(),
+            counters: GPUS.iter().map(Counters::new).collect(),
             truth: Truth::open(),
             hip5: std::env::var("VIRTUAL_GPU_ROCM").is_ok_and(|v| v.starts_with("5.")),
         }
@@ -154,7 +159,16 @@ impl Engine {
                     }
                 }
             }
-            Request::Destroy => drop(self.queues.remove(&message.queue_id)),
+            Request::Destroy => {
+                if let Some(Queue {
+                    gpu,
+                    processor: Processor::Aql(aql),
+                    ..
+                }) = self.queues.remove(&message.queue_id)
+                {
+                    aql.abandon(&mut self.counters[gpu.index]);
+                }
+            }
         }
         drop(message.done);
     }
@@ -170,6 +184,7 @@ impl Engine {
                 events: &self.driver.events,
                 truth: &self.truth,
                 kernels: &mut self.kernels,
+                counters: &mut self.counters[queue.gpu.index],
                 hip5: self.hip5,
             };
             progressed |= match &mut queue.processor {

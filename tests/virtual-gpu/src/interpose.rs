@@ -9,6 +9,7 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use crate::device_info;
 use crate::driver::Driver;
 use crate::ioctl::{self, mmap_offset};
 use crate::machine::{self, Device, GPUS};
@@ -116,16 +117,19 @@ fn fail(errno: c_int) -> c_int {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int {
     let [number, kind, ..] = request.to_le_bytes();
-    if kind != b'K' || device_of(fd).is_none() {
+    let Some(device) = matches!(kind, b'K' | b'd').then(|| device_of(fd)).flatten() else {
         // SAFETY: the caller's own call.
         return unsafe { libc::syscall(libc::SYS_ioctl, fd, request, argument) } as c_int;
-    }
-    let Some(driver) = Driver::current() else {
-        return fail(libc::EBADF);
     };
     // SAFETY: a request encodes the size of the structure that comes with it.
     let args = unsafe { View::new(argument as u64, request >> 16 & 0x3fff) };
-    ioctl::answer(driver, number, args).map_or_else(fail, |()| 0)
+    let outcome = match (kind, device, Driver::current()) {
+        (b'd', Device::Render(gpu), _) => device_info::answer(gpu, number, args),
+        (b'K', _, Some(driver)) => ioctl::answer(driver, number, args),
+        (b'K', _, None) => Err(libc::EBADF),
+        _ => Err(libc::ENOTTY),
+    };
+    outcome.map_or_else(fail, |()| 0)
 }
 
 #[unsafe(no_mangle)]

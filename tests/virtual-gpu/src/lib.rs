@@ -7,6 +7,8 @@
 mod aql;
 mod builtin;
 mod clock;
+mod counters;
+mod device_info;
 mod driver;
 mod drm;
 mod engine;
@@ -16,6 +18,7 @@ mod ioctl;
 mod kernels;
 mod machine;
 mod memory;
+mod pm4;
 mod sdma;
 mod truth;
 mod view;

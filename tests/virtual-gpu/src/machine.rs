@@ -8,13 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use rocprof_test_registers::Chip;
+
 use crate::clock::GpuClock;
+use crate::counters::Layout;
 use crate::fault;
 
 /// Paths that are served from the machine's folder, and where they lie in it.
-const REDIRECTED: [(&str, &str); 4] = [
+const REDIRECTED: [(&str, &str); 5] = [
     ("/sys/devices/virtual/kfd/kfd/topology", "topology"),
     ("/sys/class/kfd/kfd/topology", "topology"),
+    ("/sys/class/drm", "drm"),
     ("/sys/module/amdgpu", "module"),
     ("/proc/modules", "modules"),
 ];
@@ -42,6 +46,15 @@ pub struct Gpu {
     pub clock: GpuClock,
     /// How many work-items of a kernel it gets through in a microsecond.
     pub items_per_us: u64,
+    pub target: String,
+    pub device_id: u32,
+    pub wave_size: u64,
+    pub engine_mhz: u64,
+    pub memory_mhz: u64,
+    pub memory_bus_bits: u32,
+    pub layout: Layout,
+    /// Whether the power level is one of those that keep the counters' clock running.
+    pub has_stable_power: bool,
 }
 
 impl Gpu {
@@ -53,10 +66,15 @@ impl Gpu {
             let value = values.get(name).and_then(|value| value.parse().ok());
             value.unwrap_or_else(|| fault(format_args!("{} lacks {name}", folder.display())))
         };
+        let target = values.get("target").copied().unwrap_or_default();
+        let chip = Chip::of(target)
+            .unwrap_or_else(|| fault(format_args!("the counters of `{target}` are not known")));
+        let minor = number("drm_render_minor");
+        let level = format!("drm/renderD{minor}/device/power_dpm_force_performance_level");
         Self {
             index,
             gpu_id: number("gpu_id") as u32,
-            render_minor: number("drm_render_minor") as u32,
+            render_minor: minor as u32,
             family_id: number("family_id") as u32,
             product_name: CString::new(*values.get("product_name").unwrap_or(&"Virtual GPU"))
                 .unwrap_or_default(),
@@ -67,11 +85,19 @@ impl Gpu {
                 rate_ppm: number("clock_rate_ppm"),
             },
             items_per_us: number("items_per_us"),
+            target: target.to_owned(),
+            device_id: number("device_id") as u32,
+            wave_size: number("wave_front_size"),
+            engine_mhz: number("max_engine_clk_fcompute"),
+            memory_mhz: number("mem_clk_max"),
+            memory_bus_bits: number("width") as u32,
+            layout: Layout::new(chip, |name| number(name) as u32),
+            has_stable_power: read_text(&FOLDER.join(level)).starts_with("profile_"),
         }
     }
 }
 
-fn read_text(path: &Path) -> String {
+pub fn read_text(path: &Path) -> String {
     fs::read_to_string(path).unwrap_or_else(|e| fault(format_args!("{}: {e}", path.display())))
 }
 

@@ -1,0 +1,161 @@
+//! The units that a GPU really has, and what a read finds where there is none.
+
+use std::collections::HashMap;
+
+use rocprof_test_registers::{Block, Chip, GfxIndex, Per};
+
+/// Die, engine, array, and instance or WGP.
+type Unit = [u32; 4];
+
+/// How many there are of the instances that no driver tells of, such as an L2's arbiters.
+const UNTOLD_INSTANCES: u32 = 2;
+
+#[derive(Clone, Copy)]
+pub enum Half {
+    Low,
+    High,
+}
+
+/// A register that holds a count.
+pub struct Place<'a> {
+    pub block: &'a Block,
+    pub slot: usize,
+    pub half: Half,
+    /// Those that exist, in order.
+    pub units: &'a [Unit],
+}
+
+/// Counts are for one die.
+pub struct Layout {
+    pub chip: Chip,
+    pub dies: u32,
+    pub engines: u32,
+    pub arrays_per_engine: u32,
+    /// With those that are fused off.
+    pub cus_per_array: u32,
+    pub active_cus: u32,
+    pub l2_channels: u32,
+    /// For each block of the chip.
+    units: Vec<Vec<Unit>>,
+    counters: HashMap<u32, (usize, usize, Half)>,
+}
+
+impl Layout {
+    pub fn new(chip: Chip, property: impl Fn(&str) -> u32) -> Self {
+        let (dies, arrays_per_engine) = (property("num_xcc"), property("simd_arrays_per_engine"));
+        let mut counters = HashMap::new();
+        for (index, block) in chip.blocks.iter().enumerate() {
+            for (slot, &low) in block.lows.iter().enumerate() {
+                counters.insert(low, (index, slot, Half::Low));
+                counters.extend(
+                    block
+                        .high(slot)
+                        .map(|high| (high, (index, slot, Half::High))),
+                );
+            }
+        }
+        let mut layout = Self {
+            chip,
+            dies,
+            engines: property("array_count") / arrays_per_engine / dies,
+            arrays_per_engine,
+            cus_per_array: property("cu_per_simd_array"),
+            active_cus: property("simd_count") / property("simd_per_cu") / dies,
+            l2_channels: property("l2_channels"),
+            units: Vec::new(),
+            counters,
+        };
+        layout.units = layout
+            .chip
+            .blocks
+            .iter()
+            .map(|block| layout.units_of(block))
+            .collect();
+        layout
+    }
+
+    /// A bit for each working compute unit of an array. The gaps are at another place in each.
+    pub fn cu_mask(&self, engine: u32, array: u32) -> u32 {
+        let arrays = self.engines * self.arrays_per_engine;
+        let n = engine * self.arrays_per_engine + array;
+        let active = self.active_cus / arrays + u32::from(n < self.active_cus % arrays);
+        let gaps =
+            (0..self.cus_per_array - active).map(|gap| (5 * n + 3 + gap) % self.cus_per_array);
+        gaps.fold((1 << self.cus_per_array) - 1, |mask, gap| {
+            mask & !(1 << gap)
+        })
+    }
+
+    /// How many instances an array or die has room for, if the driver tells.
+    fn told_instances(&self, block: &Block) -> Option<u32> {
+        match (block.name, block.per) {
+            ("TCC" | "GL2C", _) => Some(self.l2_channels),
+            (_, Per::Wgp) => Some(self.cus_per_array / 2),
+            ("TA" | "TD" | "TCP", _) => Some(self.cus_per_array),
+            _ => None,
+        }
+    }
+
+    fn units_of(&self, block: &Block) -> Vec<Unit> {
+        let along = |per, extent| if block.per >= per { extent } else { 1 };
+        let instances = self
+            .told_instances(block)
+            .unwrap_or(block.instances.min(UNTOLD_INSTANCES));
+        let in_cu = matches!(block.name, "TA" | "TD" | "TCP");
+        let mut units = Vec::new();
+        for die in 0..self.dies {
+            for engine in 0..along(Per::Engine, self.engines) {
+                for array in 0..along(Per::Array, self.arrays_per_engine) {
+                    let works = |n: &u32| !in_cu || self.cu_mask(engine, array) >> n & 1 == 1;
+                    units.extend(
+                        (0..instances)
+                            .filter(works)
+                            .map(|n| [die, engine, array, n]),
+                    );
+                }
+            }
+        }
+        units
+    }
+
+    pub fn is_select(&self, address: u32) -> bool {
+        self.chip
+            .blocks
+            .iter()
+            .any(|block| block.selects.contains(&address))
+    }
+
+    pub fn counter_at(&self, address: u32) -> Option<Place<'_>> {
+        let &(index, slot, half) = self.counters.get(&address)?;
+        Some(Place {
+            block: &self.chip.blocks[index],
+            slot,
+            half,
+            units: &self.units[index],
+        })
+    }
+
+    /// Which of the block's units answers a read. A fused-off one gives nothing. Beyond the end of
+    /// the chip the first one answers again, as absent units have been reported to do.
+    pub fn unit(&self, place: &Place, die: u32, index: GfxIndex) -> Option<usize> {
+        let block = place.block;
+        let along = |per, part: Option<u32>| part.filter(|_| block.per >= per).unwrap_or(0);
+        let instance = match block.per {
+            Per::Wgp => index.instance.unwrap_or(0) >> 2,
+            _ => index.instance.filter(|_| block.instances > 1).unwrap_or(0),
+        };
+        if self
+            .told_instances(block)
+            .is_some_and(|end| instance >= end)
+        {
+            return Some(0);
+        }
+        let unit = [
+            die,
+            along(Per::Engine, index.engine),
+            along(Per::Array, index.array),
+            instance,
+        ];
+        place.units.binary_search(&unit).ok()
+    }
+}
