@@ -26,7 +26,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     ] {
         println!("cargo::rerun-if-changed={}", root.join(source).display());
     }
-    let target_folder = PathBuf::from(env::var("OUT_DIR")?).join("libraries");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // Beside the outer profiles' folders, so that checks, tests and releases share one build.
+    let is_standard = out
+        .ancestors()
+        .nth(2)
+        .is_some_and(|folder| folder.ends_with("build"));
+    let holder = out.ancestors().nth(4).filter(|_| is_standard);
+    let target_folder = holder.unwrap_or(&out).join("embedded");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .current_dir(&root)
@@ -48,7 +55,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("the injected library did not build".into());
     }
     for (_, file, variable) in LIBRARIES {
-        let path = target_folder.join(&target).join("inject").join(file);
+        let path = out.join(file);
+        fs::copy(target_folder.join(&target).join("inject").join(file), &path)?;
         let mut hasher = DefaultHasher::new();
         hasher.write(&fs::read(&path)?);
         println!("cargo::rustc-env={variable}_LIBRARY={}", path.display());

@@ -43,6 +43,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Whether kernels must be known by their shown names, and not just told apart.
+    pub fn needs_names(&self) -> bool {
+        let has_pattern =
+            self.include.is_some() || self.exclude.is_some() || !self.names.is_empty();
+        has_pattern || self.kernel_names == KernelNames::Truncated
+    }
+
     pub fn keeps_everything(&self) -> bool {
         let everything = Self {
             kernel_names: self.kernel_names,

@@ -61,11 +61,10 @@ fn request() -> Option<&'static Request> {
 /// the program, once for each kernel as it is loaded.
 pub fn note_kernel(kernel: u32, symbol: &[u8]) {
     if let Some(request) = request() {
-        let name = request
-            .counting
-            .selection
-            .kernel_names
-            .show(&String::from_utf8_lossy(symbol));
+        let (selection, mut name) = (&request.counting.selection, String::from_utf8_lossy(symbol));
+        if selection.needs_names() {
+            name = selection.kernel_names.show(&name).into();
+        }
         let (selector, kernels) = &mut *lock(&request.selector);
         kernels.resize(kernels.len().max(kernel as usize + 1), None);
         kernels[kernel as usize] = selector.kernel(&name);
