@@ -6,7 +6,7 @@ use rocprof_events::{Counter, CounterIndex, CounterValue, Counters, Dispatch, Di
 use rocprof_events::{Notice, Process, Result, Sink};
 use rocprof_live::definition::kind;
 use rocprof_metrics::eval::Unit;
-use rocprof_metrics::expr::{Dimension, Expr, Resolution};
+use rocprof_metrics::expr::Dimension;
 use rocprof_metrics::{Block, Catalog, Device, Samples, UserDefinitions};
 use rocprof_request::{Gpu, Group, Read};
 use rocprof_text::{duration, elide};
@@ -34,6 +34,8 @@ struct Model<'a> {
     gpu: &'a Gpu,
     catalog: Catalog,
     device: Device,
+    /// What the catalog knows each read of each group as.
+    events: Vec<Vec<rocprof_metrics::Read>>,
 }
 
 impl<'a> Models<'a> {
@@ -48,9 +50,16 @@ impl<'a> Models<'a> {
         let model = |gpu: &'a Gpu| {
             let node = manifest.nodes.iter().find(|node| node.id == gpu.node);
             let device = Device::new(node.map(|node| node.properties.clone()).unwrap_or_default());
+            let catalog = Catalog::new(&gpu.target, &user)?;
+            let event = |read: &Read| Some(catalog.reads(&read.name.parse().ok()?).pop()?.1);
             Ok(Model {
                 gpu,
-                catalog: Catalog::new(&gpu.target, &user)?,
+                events: gpu
+                    .groups
+                    .iter()
+                    .map(|group| group.reads.iter().map_while(event).collect())
+                    .collect(),
+                catalog,
                 device: device
                     .with_l2_channels(gpu.l2_channels.unwrap_or(0))
                     .with_active_cus(gpu.active_cus.clone()),
@@ -166,7 +175,7 @@ impl<'a> Evaluator<'a> {
             .iter()
             .find(|model| model.gpu.node == process[dispatch.agent].node_id)?;
         let group = model.gpu.groups.get(pending.group)?;
-        let samples = model.samples(group, &pending.reads)?;
+        let samples = model.samples(pending.group, &pending.reads)?;
         let has_failed = CLOCKS.iter().any(|clock| samples.total(clock) == Ok(0.0));
         self.zero_clocks += u64::from(has_failed);
         self.wraps += u64::from(model.may_wrap(group, dispatch.span.duration_ns().unwrap_or(0)));
@@ -245,7 +254,8 @@ impl<'a> Evaluator<'a> {
 
 impl Model<'_> {
     /// `None` if a read is missing, or has not the shape of its block.
-    fn samples(&self, group: &Group, reads: &[(usize, Vec<u64>)]) -> Option<Samples<'_>> {
+    fn samples(&self, group: usize, reads: &[(usize, Vec<u64>)]) -> Option<Samples<'_>> {
+        let (events, group) = (self.events.get(group)?, self.gpu.groups.get(group)?);
         let mut samples = Samples::new(&self.catalog, &self.device);
         for (at, read) in group.reads.iter().enumerate() {
             let (block, counts) = (
@@ -262,10 +272,8 @@ impl Model<'_> {
                     count & mask,
                 ))
             });
-            let (_, mut event) = self.catalog.reads(&Expr::Name(read.name.clone())).pop()?;
-            event.resolution = *[Resolution::None, Resolution::Low, Resolution::High]
-                .get(read.accumulate as usize)?;
-            samples.insert(&event, placed.collect::<Option<Vec<_>>>()?);
+            let event = events.get(at)?;
+            samples.insert(event, placed.collect::<Option<Vec<_>>>()?);
         }
         Some(samples)
     }

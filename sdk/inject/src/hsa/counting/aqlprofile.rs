@@ -137,9 +137,8 @@ impl Library {
         Ok(handle)
     }
 
-    /// Whether the library can itself add a level up over time.
-    pub fn accumulates(&self) -> bool {
-        self.registered.is_some()
+    pub fn is_first_api(&self) -> bool {
+        self.registered.is_none()
     }
 
     fn v1_profile(&self, events: &[v1::Event]) -> v1::Profile {

@@ -74,7 +74,7 @@ impl PacketSet {
                     block.id,
                     instance,
                     place,
-                    library.accumulates(),
+                    !library.is_first_api(),
                 ));
             }
             ends.push(start + (per_die * dies) as usize);
@@ -82,7 +82,7 @@ impl PacketSet {
         let events: Vec<_> = entries.iter().map(|entry| entry.event).collect();
         let (packets, results) = library.create(&events)?;
         Ok(Self {
-            places: places(&entries, &results, dies)?,
+            places: places(&entries, &results, dies, library.is_first_api())?,
             samples: vec![0; ends.last().copied().unwrap_or(0)],
             packets,
             results,
@@ -156,29 +156,53 @@ fn entries_for(
 
 /// Learns the order of the samples from a dry run. The library's own ids and coordinates are not to
 /// be trusted, but each event's samples come die by die, and in order of their units.
-fn places(entries: &[Entry], results: &Results, dies: u32) -> Result<Vec<Option<u32>>, String> {
-    let mut expected: BTreeMap<Event, Vec<Option<u32>>> = BTreeMap::new();
-    for die in (0..dies).rev() {
-        for entry in entries.iter().rev() {
-            let place = |unit| {
-                entry
-                    .place
-                    .map(|(first, per_die)| first + die * per_die + unit)
-            };
-            expected
-                .entry(entry.event)
-                .or_default()
-                .extend((0..entry.units).rev().map(place));
-        }
+///
+/// The first API takes its count of shader engines from the runtime, which before ROCm 6 counts
+/// each shader array as one. With `may_read_beyond`, samples past the last real unit are dropped.
+fn places(
+    entries: &[Entry],
+    results: &Results,
+    dies: u32,
+    may_read_beyond: bool,
+) -> Result<Vec<Option<u32>>, String> {
+    let mut given = Vec::new();
+    results.visit(&mut |event, _| given.push(event));
+    // For each event: its entries, how many samples it gives, and how many of those we have passed.
+    let mut events: BTreeMap<Event, (Vec<&Entry>, u32, u32)> = BTreeMap::new();
+    entries
+        .iter()
+        .for_each(|entry| events.entry(entry.event).or_default().0.push(entry));
+    given
+        .iter()
+        .for_each(|&event| events.entry(event).or_default().1 += 1);
+    let fits = |(entries, samples, _): &(Vec<&Entry>, u32, u32)| {
+        let runs = entries.len() as u32 * dies;
+        let fits = |entry: &&Entry| {
+            *samples == runs * entry.units || (may_read_beyond && *samples > runs * entry.units)
+        };
+        entries.first().is_some_and(fits) && samples.is_multiple_of(runs)
+    };
+    if !events.values().all(fits) {
+        let wanted: u32 = entries.iter().map(|entry| entry.units * dies).sum();
+        return Err(format!(
+            "aqlprofile gives {} samples where this GPU has {wanted}, or other ones; it can confuse \
+             different GPU models in one process, so show the program one (ROCR_VISIBLE_DEVICES)",
+            given.len()
+        ));
     }
-    let wanted: usize = expected.values().map(Vec::len).sum();
-    let mut found = Vec::new();
-    results.visit(&mut |event, _| found.push(expected.get_mut(&event).and_then(Vec::pop)));
-    let count = found.len();
-    found.into_iter().collect::<Option<_>>().filter(|_| count == wanted).ok_or_else(|| {
-        format!(
-            "aqlprofile gives {count} samples where this GPU has {wanted}, or other ones; it can confuse \
-             different GPU models in one process, so show the program one (ROCR_VISIBLE_DEVICES)"
-        )
-    })
+    let place = |event: Event| {
+        let (entries, samples, passed) = events.get_mut(&event)?;
+        let (count, at) = (entries.len() as u32, std::mem::replace(passed, *passed + 1));
+        let units = *samples / count / dies;
+        let (die, entry, unit) = (
+            at / units / count,
+            entries[(at / units % count) as usize],
+            at % units,
+        );
+        entry
+            .place
+            .filter(|_| unit < entry.units)
+            .map(|(first, per_die)| first + die * per_die + unit)
+    };
+    Ok(given.into_iter().map(place).collect())
 }
