@@ -63,9 +63,12 @@ pub const DEPENDENCY_WORD: usize = 1;
 pub const COMPLETION_WORD: usize = 7;
 
 /// The low byte of a packet's header is its type.
+pub const PACKET_VENDOR: u8 = 0;
 pub const PACKET_INVALID: u8 = 1;
 pub const PACKET_DISPATCH: u8 = 2;
 pub const PACKET_BARRIER_AND: u8 = 3;
+/// In the low byte of a vendor packet's `setup`: a dispatch of workgroup clusters, on the newest GPUs.
+pub const FORMAT_EXTENDED_DISPATCH: u8 = 3;
 /// In the header: the packet waits until all before it have finished.
 pub const HEADER_BARRIER: u16 = 1 << 8;
 /// In the header: acquire and release fences of system scope.

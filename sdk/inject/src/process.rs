@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 use std::{env, fs};
 
 use rocprof_live::definition::{Definition, kind};
@@ -118,6 +118,10 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub fn is_locked<T>(mutex: &Mutex<T>) -> bool {
+    matches!(mutex.try_lock(), Err(TryLockError::WouldBlock))
+}
+
 /// Tells the launcher if a tool built on AMD's SDK is loaded, since we keep the runtime from it.
 pub fn look_for_other_profiler() {
     if sys::elf::is_defined("rocprofiler_configure") {
@@ -213,6 +217,6 @@ extern "C" fn on_fork() {
             .successor
             .get_or_init(|| Box::new(Process::new()));
     }
-    hsa::abandon_after_fork();
+    hsa::abandon();
     guarded(thread::restart_after_fork);
 }

@@ -21,6 +21,7 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(10);
 const IDLE_POLLS: u32 = 100;
 /// At exit we wait for work that the program left running, unless none finishes for this long.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_POLLS: u32 = 1000;
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
 static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
@@ -97,12 +98,31 @@ fn drain() {
 
 /// Runs before the runtime's own destructors, which ROCm 5.2 runs without calling `OnUnload`.
 extern "C" fn on_exit() {
-    if is_active() {
-        guarded(|| {
-            drain();
-            stop();
-        });
+    if !is_active() {
+        return;
     }
+    if is_interrupted() {
+        return super::abandon();
+    }
+    guarded(|| {
+        drain();
+        stop();
+    });
+}
+
+/// Whether `exit` was called by a signal handler in the middle of one of our hooks, whose lock will
+/// then never be released. Any other holder lets go within microseconds.
+fn is_interrupted() -> bool {
+    let stays = |is_in_use: &dyn Fn() -> bool| {
+        (0..LOCK_POLLS).all(|_| {
+            let is_held = is_in_use();
+            if is_held {
+                thread::sleep(BUSY_INTERVAL);
+            }
+            is_held
+        })
+    };
+    queue::all().any(|queue| stays(&|| queue.is_in_use())) || stays(&copies::is_in_use)
 }
 
 /// The runtime is closing: after this we make no call to it.

@@ -39,6 +39,10 @@ pub fn outstanding() -> usize {
     OUTSTANDING.load(Acquire)
 }
 
+pub fn is_in_use() -> bool {
+    process::is_locked(&FLIGHTS)
+}
+
 fn with_flights<T>(change: impl FnOnce(&mut BTreeMap<LiveSignal, Flight>) -> T) -> T {
     let mut flights = lock(&FLIGHTS);
     let result = change(&mut flights);

@@ -35,8 +35,9 @@ fn is_active() -> bool {
     ACTIVE.load(Acquire)
 }
 
-/// A forked child has its parent's queues in memory, but neither their GPU nor our thread.
-pub fn abandon_after_fork() {
+/// Leaves the runtime to itself. A forked child has its parent's queues in memory, but neither their
+/// GPU nor our thread.
+pub fn abandon() {
     ACTIVE.store(false, Relaxed);
 }
 

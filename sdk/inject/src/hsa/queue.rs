@@ -11,6 +11,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{iter, mem};
 
 use rocprof_abi::hsa::{Agent, HEADER_BARRIER, PACKET_DISPATCH, PACKET_INVALID, Packet, Signal};
+use rocprof_abi::hsa::{FORMAT_EXTENDED_DISPATCH, PACKET_VENDOR};
 
 use rocprof_live::layout::{Tally, header};
 use rocprof_live::record::{Dispatch, Origin};
@@ -21,7 +22,7 @@ use super::flights::{Collecting, Flight, Gone};
 use super::ring::Ring;
 use super::{agents, code, is_active};
 use crate::numbering::Cache;
-use crate::process::{self, lock, tally};
+use crate::process::{self, is_locked, lock, tally};
 use crate::thread::{self, Thread};
 
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
@@ -113,14 +114,18 @@ pub fn real_address(address: usize) -> usize {
     followed.map_or(address, |queue| queue.real_address.load(Relaxed))
 }
 
+/// The queue that the runtime knows by this address.
+pub fn behind(real_address: usize) -> Option<&'static Queue> {
+    all().find(|queue| {
+        queue.address.load(Acquire) != 0 && queue.real_address.load(Relaxed) == real_address
+    })
+}
+
 /// Starts to follow a queue that the runtime has just handed out. Returns what the program is to get.
 pub fn adopt(hardware: Ring, handle: Agent) -> usize {
     static LAST_ID: Mutex<u32> = Mutex::new(0);
     let mut last_id = lock(&LAST_ID);
-    let is_same = |queue: &&Queue| {
-        queue.address.load(Acquire) != 0 && queue.real_address.load(Relaxed) == hardware.address()
-    };
-    if let Some(shared) = all().find(is_same) {
+    if let Some(shared) = behind(hardware.address()) {
         lock(&shared.submitting)
             .iter_mut()
             .for_each(|state| state.users += 1);
@@ -191,6 +196,11 @@ impl Queue {
 
     pub fn outstanding(&self) -> usize {
         self.outstanding.load(Acquire)
+    }
+
+    /// Whether some thread is submitting to this queue, or collecting from it.
+    pub fn is_in_use(&self) -> bool {
+        is_locked(&self.submitting) || is_locked(&self.collecting)
     }
 
     pub fn has_borrowed_signals(&self) -> bool {
@@ -316,6 +326,9 @@ impl Queue {
                     let id = if is_collecting { next_id() } else { 0 };
                     // Whatever goes wrong in our own work, the packet must still be published.
                     process::guarded(|| self.watch(state, id, packet, header));
+                }
+                (PACKET_VENDOR, Some(arena)) if packet.setup as u8 == FORMAT_EXTENDED_DISPATCH => {
+                    arena.tally(Tally::UnseenDoorbells, is_collecting.into());
                 }
                 _ => {}
             }

@@ -35,7 +35,7 @@ extern "C" fn on_event<const SLOT: usize>(event: *const ScratchEvent) -> Status 
             thread.scratch_start_ns.set(now_ns);
             return None;
         }
-        let identity = queue::at(queue)
+        let identity = queue::behind(queue)
             .filter(|_| process::is_collecting())?
             .identity()?;
         let record = Scratch {
