@@ -31,6 +31,12 @@ const LIBRARY: [&str; 2] = ["-shared", "-fPIC"];
 const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
     ("sample", "hip/sample.hip", Kind::Hip, &[]),
     ("steps", "hip/steps.hip", Kind::Hip, &[]),
+    (
+        "counters",
+        "hip/counters.hip",
+        Kind::Hip,
+        &["-lhsa-runtime64"],
+    ),
     ("plugin.so", "hip/plugin.hip", Kind::Hip, &LIBRARY),
     (
         "own-profiler.so",

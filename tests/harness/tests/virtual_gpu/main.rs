@@ -1,5 +1,7 @@
 //! The virtual GPU is only worth its strictness, so each rule is provoked here, with no profiler.
 
+mod counters;
+
 use std::os::unix::process::ExitStatusExt;
 
 use rocprof_test_harness::{Finished, Machine, Rig, on_each_rocm};
