@@ -48,8 +48,6 @@ pub struct Point {
     pub performance: Value,
     /// Operations for each byte, at each level of [`Roofline::bandwidths`].
     pub intensities: Vec<Value>,
-    /// The position in [`Plot::peaks`] of the unit that did most of the operations.
-    pub pipe: usize,
 }
 
 impl Point {
@@ -235,9 +233,6 @@ impl<'a> Builder<'a> {
                 )
             };
             let is_idle = evaluator.of_sums((&operations).into()) == Ok(0.0);
-            let pipes = types.iter().take(1).flat_map(|it| &it.pipes);
-            let counts =
-                pipes.map(|pipe| evaluator.of_sums((&pipe.operations).into()).unwrap_or(0.0));
             Point {
                 rank: kernel.rank,
                 kernel: kernel.name.clone(),
@@ -248,10 +243,6 @@ impl<'a> Builder<'a> {
                     .iter()
                     .map(|level| if is_idle { Ok(0.0) } else { per(&level.bytes) })
                     .collect(),
-                pipe: counts
-                    .enumerate()
-                    .min_by(|a, b| b.1.total_cmp(&a.1))
-                    .map_or(0, |(pipe, _)| pipe),
             }
         };
         self.kernels.iter().map(point).collect()

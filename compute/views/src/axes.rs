@@ -35,6 +35,11 @@ impl Axis {
         ticks.filter(move |(_, value)| (self.least()..=self.greatest()).contains(value))
     }
 
+    /// Whether a picture labels the ticks of this multiple. A short axis has room for more.
+    pub fn labels(self, multiple: u8) -> bool {
+        multiple == 1 || (matches!(multiple, 2 | 5) && self.high - self.low < 3.0)
+    }
+
     fn least(self) -> f64 {
         10_f64.powf(self.low)
     }
@@ -49,16 +54,15 @@ impl Axis {
     }
 }
 
-/// A power of ten as a tick shows it: `0.01`, `100`, `10k`.
-pub fn tick_label(exponent: i32) -> String {
+/// A multiple of a power of ten as a tick shows it: `0.01`, `200`, `10k`.
+pub fn tick_label(multiple: u8, exponent: i32) -> String {
     match exponent {
-        -3..=-1 => format!("{:.*}", -exponent as usize, 10_f64.powi(exponent)),
-        0..=8 => format!(
-            "{}{}",
-            10_u32.pow(exponent as u32 % 3),
-            ["", "k", "M"][exponent as usize / 3]
-        ),
-        _ => format!("1e{exponent}"),
+        -3..=-1 => format!("0.{multiple:0>0$}", -exponent as usize),
+        0..=8 => {
+            let (zeros, prefix) = (exponent as usize % 3, exponent as usize / 3);
+            format!("{multiple}{}{}", "0".repeat(zeros), ["", "k", "M"][prefix])
+        }
+        _ => format!("{multiple}e{exponent}"),
     }
 }
 

@@ -33,7 +33,7 @@
       </arrow>
       <figure label="hit" of="icache_hit_rate"/>
     </box>
-    <box name="gl1" title="GL1 (has no counters)" lanes="1-3">
+    <box name="gl1" title="GL1 (not counted)" lanes="1-3">
       <arrow from="l0"/>
       <arrow from="scalar">
         <figure label="read" of="scalar_misses"/>

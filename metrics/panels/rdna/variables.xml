@@ -8,7 +8,7 @@
   </variable>
   <variable name="vector_loads" expr="TA_FLAT_LOAD_WAVEFRONTS_sum"/>
   <variable name="vector_stores" expr="TA_FLAT_STORE_WAVEFRONTS_sum"/>
-  <variable name="l2_line_bytes" expr="128"/>
+  <variable name="l2_line_bytes" expr="128">The most that a request moves. Writes on RDNA 4 move half of it.</variable>
   <variable name="l2_bytes" unit="bytes" expr="$l2_requests * $l2_line_bytes"/>
   <variable name="reads_beyond_l2" expr="GL2C_MC_RDREQ_sum"/>
   <variable name="writes_beyond_l2" expr="GL2C_MC_WRREQ_sum"/>
@@ -87,11 +87,10 @@
   </architecture>
 
   <!--
-    Sizes from a recording on a Radeon RX 9070 XT: reading 256 MiB took 4,194,400 requests to L2 and 1,048,578 beyond
-    it, filling 256 MiB took 1,024,001 writes beyond it, and the counters of the smaller sizes stayed at 0.
+    Sizes from a recording on a Radeon RX 9070 XT: reading 256 MiB took 1,048,578 requests beyond L2, filling
+    256 MiB took 1,024,001, and the counters of the smaller sizes stayed at 0.
   -->
   <architecture name="gfx12">
-    <variable name="l2_line_bytes" expr="64"/>
     <variable name="reads_beyond_l2" expr="GL2C_EA_RDREQ_sum"/>
     <variable name="writes_beyond_l2" expr="GL2C_EA_WRREQ_sum"/>
     <variable name="write_stall_cycles" expr="GL2C_EA_WRREQ_STALL_sum"/>

@@ -144,4 +144,11 @@ fn counters_that_were_not_counting_are_not_shown_as_zero() {
         (read / f64::from(256 << 20) - 1.0).abs() < 0.001,
         "the kernel reads 256 MiB, not {read}"
     );
+    let report = json(folder.join("perf-standard"), &["-k", "read_f4"]);
+    let ratio = metric(&report, "l2_bandwidth").unwrap()
+        / metric(&report, "memory_read_bandwidth").unwrap();
+    assert!(
+        (ratio - 1.0).abs() < 0.01,
+        "all of it passes through L2 once, not {ratio} times"
+    );
 }

@@ -17,7 +17,11 @@ const LEGEND: f64 = RIGHT + 26.0;
 
 pub fn draw(roofline: &Roofline, were_asked: bool, gpu: &str) -> Result<Drawing, String> {
     let mut drawing = Drawing::new(WIDTH);
-    for plot in drawn(roofline, were_asked) {
+    for plot in
+        drawn(roofline, were_asked)
+            .into_iter()
+            .take(if were_asked { usize::MAX } else { 1 })
+    {
         let Some(geometry) = Geometry::new(roofline, plot) else {
             continue;
         };
@@ -78,17 +82,20 @@ impl Painter<'_> {
             for (decade, value) in self.geometry.x.ticks(multiple) {
                 let x = self.at((value, 1.0)).0;
                 self.drawing.line((x, top), (x, bottom), colour, 1.0);
-                if multiple == 1 {
-                    self.drawing
-                        .text(&tick_label(decade), (x, bottom + 17.0), tick.centred());
+                if self.geometry.x.labels(multiple) {
+                    self.drawing.text(
+                        &tick_label(multiple, decade),
+                        (x, bottom + 17.0),
+                        tick.centred(),
+                    );
                 }
             }
             for (decade, value) in self.geometry.y.ticks(multiple) {
                 let y = self.at((1.0, value)).1;
                 self.drawing.line((LEFT, y), (RIGHT, y), colour, 1.0);
-                if multiple == 1 {
+                if self.geometry.y.labels(multiple) {
                     self.drawing
-                        .text(&tick_label(decade), (LEFT - 9.0, y), tick.right());
+                        .text(&tick_label(multiple, decade), (LEFT - 9.0, y), tick.right());
                 }
             }
         }
@@ -181,8 +188,13 @@ impl Painter<'_> {
                     (left.min(*x), right.max(*x))
                 });
             self.drawing.line((left, y), (right, y), GREY, 1.0);
-            for &(level, place) in places.iter().rev() {
-                self.marker(level, place);
+            for (at, &(level, place)) in places.iter().enumerate().rev() {
+                // A marker that others will cover is drawn larger, to show around them.
+                let covering = places[..at]
+                    .iter()
+                    .filter(|(_, other)| (other.0 - place.0).abs() < 5.0)
+                    .count();
+                self.marker(level, place, 6.0 + 4.0 * covering as f64);
                 self.taken.push((place, 12.0));
             }
             spans.push((point.rank, left, right, y));
@@ -216,8 +228,8 @@ impl Painter<'_> {
         }
     }
 
-    fn marker(&mut self, level: usize, (x, y): Place) {
-        for (size, colour) in [(7.5, WHITE), (6.0, SERIES[level % 4])] {
+    fn marker(&mut self, level: usize, (x, y): Place, size: f64) {
+        for (size, colour) in [(size + 1.5, WHITE), (size, SERIES[level % 4])] {
             let (wide, narrow) = (size * 1.2, size * 0.85);
             match level % 4 {
                 0 => self.drawing.disc((x, y), size, colour),
@@ -256,7 +268,7 @@ impl Painter<'_> {
             if ceiling.value.is_ok() {
                 self.roof(ceiling, Some(level), (LEGEND, y), (LEGEND + 38.0, y));
             }
-            self.marker(level, (LEGEND + 19.0, y));
+            self.marker(level, (LEGEND + 19.0, y), 6.0);
             self.drawing
                 .text(&ceiling_label(ceiling, "GB/s"), (LEGEND + 48.0, y), entry);
         }

@@ -246,12 +246,12 @@ impl Painter<'_> {
             self.canvas.write(
                 0,
                 y,
-                &format!("{:>1$} ┤", tick_label(decade), LEFT - 2),
+                &format!("{:>1$} ┤", tick_label(1, decade), LEFT - 2),
                 Tone::Faint,
             );
         }
         for (decade, value) in across.ticks(1) {
-            let (label, (x, _)) = (tick_label(decade), self.cell_at((value, 1.0)));
+            let (label, (x, _)) = (tick_label(1, decade), self.cell_at((value, 1.0)));
             self.canvas.put(x, HEIGHT, '┬', Tone::Faint);
             self.canvas
                 .write(x - label.len() / 2, HEIGHT + 1, &label, Tone::Faint);
