@@ -102,7 +102,9 @@ pub struct Timeline {
     pub group_by_queue: bool,
     /// AMD's buffer settings are accepted, with a note that there is no buffer
     #[arg(long = "perfetto-buffer-size", value_name = "ANY", action = ArgAction::Append)]
-    #[arg(aliases = ["perfetto-backend", "perfetto-buffer-fill-policy", "perfetto-shmem-size-hint"])]
+    #[arg(aliases = [
+        "perfetto-backend", "perfetto-buffer-fill-policy", "perfetto-shmem-size-hint",
+    ])]
     pub perfetto_buffer: Vec<String>,
 }
 

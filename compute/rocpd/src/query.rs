@@ -65,7 +65,7 @@ fn has_views(database: &Connection) -> bool {
     database.prepare("SELECT 1 FROM kernels").is_ok()
 }
 
-/// All inputs as one database. Its file is gone from its folder at once, so that none is left behind.
+/// All inputs as one database. Its file is unlinked at once, so that none is left behind.
 fn load(selection: &Selection<'_>) -> Result<Connection> {
     let folder = TempDir::with_prefix("rocpd-")?;
     let prefix = folder.path().join("all");
@@ -77,7 +77,7 @@ fn load(selection: &Selection<'_>) -> Result<Connection> {
     let mut exporter = Exporter::new(options, prefix.clone(), Box::new(move |_| prefix.clone()))?;
     selection.stream(&mut exporter, false)?;
     let files = exporter.finish()?.files;
-    let database = Connection::open(files.first().ok_or("the input holds no records")?)?;
+    let database = Connection::open(files.first().ok_or("there are no records to query")?)?;
     // With no folder there can be no journal.
     database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE;")?;
     Ok(database)
@@ -90,7 +90,8 @@ fn explain(database: &Connection, cause: rusqlite::Error) -> Error {
         }
         other => other.to_string(),
     };
-    let views = "SELECT group_concat(name, ', ') FROM sqlite_schema WHERE type = 'view' AND name NOT LIKE 'rocpd%'";
+    let views = "SELECT group_concat(name, ', ') FROM sqlite_schema \
+                 WHERE type = 'view' AND name NOT LIKE 'rocpd%'";
     match database.query_row(views, [], |row| row.get::<_, String>(0)) {
         Ok(views) if cause.contains("no such table") => {
             format!("SQL: {cause}. The views are {views}").into()

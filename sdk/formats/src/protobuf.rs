@@ -1,4 +1,4 @@
-//! The protobuf wire format. Perfetto traces are streamed through it with no message built in memory.
+//! The protobuf wire format. Perfetto traces stream through it, with no message built in memory.
 
 use std::borrow::Cow;
 
@@ -12,12 +12,38 @@ pub(crate) struct Encoder<'a>(pub &'a mut Vec<u8>);
 
 impl Encoder<'_> {
     #[inline]
-    pub fn varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.0.push(value as u8 | 0x80);
-            value >>= 7;
+    pub fn varint(&mut self, value: u64) {
+        if value < 0x80 {
+            return self.0.push(value as u8);
         }
-        self.0.push(value as u8);
+        let mut bytes = [0; 16];
+        let length = spell(value, &mut bytes, 0);
+        self.append(bytes, length);
+    }
+
+    /// A copy of fixed size and a cut are several times faster than a copy of any size.
+    #[inline]
+    fn append(&mut self, bytes: [u8; 16], length: usize) {
+        let end = self.0.len() + length;
+        self.0.extend_from_slice(&bytes);
+        self.0.truncate(end);
+    }
+
+    /// A message of two numbers, the first below 128, with ids below 16. Most of a trace is these.
+    #[inline]
+    pub fn pair(
+        &mut self,
+        field: u64,
+        (key_field, key): (u64, u8),
+        (value_field, value): (u64, u64),
+    ) {
+        let tags = [field << 3 | DELIMITED, key_field << 3, value_field << 3];
+        debug_assert!(key < 0x80 && tags.iter().all(|tag| *tag < 0x80));
+        let mut bytes = [0; 16];
+        bytes[..5].copy_from_slice(&[tags[0] as u8, 0, tags[1] as u8, key, tags[2] as u8]);
+        let length = spell(value, &mut bytes, 5);
+        bytes[1] = length as u8 - 2;
+        self.append(bytes, length);
     }
 
     #[inline]
@@ -57,6 +83,17 @@ impl Encoder<'_> {
         }
         self
     }
+}
+
+/// Writes a varint from `at`, and returns where it ends.
+#[inline]
+fn spell(mut value: u64, bytes: &mut [u8; 16], mut at: usize) -> usize {
+    while value >= 0x80 {
+        bytes[at] = value as u8 | 0x80;
+        (value, at) = (value >> 7, at + 1);
+    }
+    bytes[at] = value as u8;
+    at + 1
 }
 
 /// The value of one field: a number of any width, or the bytes of a text or message.

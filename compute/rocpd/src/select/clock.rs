@@ -44,7 +44,8 @@ impl<'a> OnClock<'a> {
         let is_unsure = self.unread > 1 && self.unread_hosts.contains("");
         let processes = counted(self.unread, "process has", "processes have");
         let text = format!(
-            "{processes} no reading of the wall clock: their times are kept, and line up only within one host"
+            "{processes} no reading of the wall clock: their times are kept, \
+             and line up only within one host"
         );
         Vec::from_iter((!is_one_clock || is_unsure).then_some(text))
     }

@@ -37,7 +37,9 @@ macro_rules! stored_ids {
 
 macro_rules! stored_names {
     ($($type:ty),+) => {
-        stored_as! { $($type as u64: |v| v.position() as u64, |at| Self::ALL.get(at as usize).copied();)+ }
+        stored_as! {$(
+            $type as u64: |value| value.position() as u64, |at| Self::ALL.get(at as usize).copied();
+        )+}
     };
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocprof_events::Result;
-use rocprof_recording::{FOLDER_NAME, Recording};
+use rocprof_recording::{FOLDER_NAME, Manifest, Recording};
 
 use super::csv::Table;
 use super::sniff::{self, EXPECTED, Kind};
@@ -139,7 +139,10 @@ impl Search<'_> {
 
     /// A folder's recordings count only if it has no files, which were most likely made from them.
     fn folder(&mut self, folder: &Path) -> Result<()> {
-        let (before, recordings) = (self.files.len(), Recording::find(folder));
+        let (before, mut recordings) = (self.files.len(), Recording::find(folder));
+        // Any folder may hold a file that is named like a manifest.
+        let is_kept = |path: &Path| path.parent().is_some_and(|p| p.ends_with(FOLDER_NAME));
+        recordings.retain(|path| is_kept(path) || Manifest::read(path).is_ok());
         if !folder.ends_with(FOLDER_NAME) && !recordings.iter().any(|path| path == folder) {
             self.entries(folder)?;
         }

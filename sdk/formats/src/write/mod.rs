@@ -62,7 +62,7 @@ impl fmt::Display for Incomplete {
 
 impl std::error::Error for Incomplete {}
 
-/// One format. It sees only processes that have something to write, and lists the files it completes.
+/// One format. It sees only processes with something to write, and lists the files it completes.
 trait Writer {
     fn begin(&mut self, process: &Process, prefix: &Path) -> Result<()>;
 

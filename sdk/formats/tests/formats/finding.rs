@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use flate2::write::GzEncoder;
-use rocprof_formats::{ExportOptions, Format};
+use rocprof_formats::{ExportOptions, Format, Inputs};
 
 use crate::collect::Collected;
 use crate::sample::*;
@@ -194,4 +194,45 @@ fn a_later_version_is_refused_not_misread() {
     )
     .unwrap();
     assert!(message(folder.path()).contains("later release"));
+}
+
+#[test]
+fn what_a_spreadsheet_user_adds_is_not_taken_for_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("results.csv");
+    fs::write(
+        &path,
+        "KernelName,grd,Wavefronts,Remarks\n\" f \",64,1,\ng,64,2,slow\n",
+    )
+    .unwrap();
+    let read = Collected::read(&path).unwrap();
+    assert!(
+        read.events[0].starts_with("Counters [(\"Wavefronts\", Some(1.0))]")
+            && read.events[0].contains("\"f\"")
+    );
+    assert!(read.warnings[0].contains("column Remarks was left out"));
+    fs::write(
+        &path,
+        "Domain,Function,BeginNs,EndNs\nHIP_API,hipFree,1,2\nTotal,,1,2\n",
+    )
+    .unwrap();
+    assert!(message(&path).ends_with("line 3: the row names no function"));
+}
+
+#[test]
+fn a_recording_is_read_unless_files_lie_beside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let recording = folder.path().join(".rocprofv3/run");
+    fs::create_dir_all(&recording).unwrap();
+    fs::write(recording.join(rocprof_recording::Manifest::FILE_NAME), "{}").unwrap();
+    let found = |path: &Path| Inputs::find(&[path]).unwrap();
+    assert!(found(folder.path()).files().eq([&recording]));
+    export(folder.path(), options(&[Format::Json]), &[process(40)]).unwrap();
+    assert!(
+        found(folder.path())
+            .files()
+            .eq([folder.path().join("40_results.json")])
+    );
+    assert!(found(folder.path()).warnings()[0].contains("recording was left out"));
+    assert!(found(&recording).files().eq([&recording]));
 }

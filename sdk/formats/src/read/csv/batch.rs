@@ -10,7 +10,7 @@ use rocprof_table_file::{Block, Header, Row, TableFile};
 use super::columns::{Column, Type};
 use crate::Named;
 
-const BLOCK_BYTES: usize = 512 << 10;
+pub(super) const BLOCK_BYTES: usize = 512 << 10;
 const WORKER_LIMIT: usize = 6;
 
 /// Where each column's cell lies in a parsed row.
@@ -40,7 +40,7 @@ impl Plan {
         }
     }
 
-    fn parse(&self, block: Block) -> Result<Batch> {
+    pub fn parse(&self, block: Block) -> Result<Batch> {
         let (mut cells, mut texts) = (Vec::with_capacity(BLOCK_BYTES / 8), Vec::new());
         let mut known: HashMap<Vec<u8>, u64> = HashMap::default();
         block.for_each_row(|row| {
@@ -197,7 +197,7 @@ pub(super) fn for_each(
     mut visit: impl FnMut(&Batch) -> Result<()>,
 ) -> Result<()> {
     // Most files end here, and need no threads.
-    for _ in 0..3 {
+    for _ in 0..2 {
         let Some(block) = file.next_block(BLOCK_BYTES)? else {
             return Ok(());
         };

@@ -51,7 +51,7 @@ vocabulary! {
 }
 
 /// The other columns that are not counters, where each counter has a column.
-const NOT_COUNTERS: [&str; 20] = [
+const NOT_COUNTERS: [&str; 19] = [
     "",
     "Kind",
     "Guid",
@@ -71,7 +71,6 @@ const NOT_COUNTERS: [&str; 20] = [
     "Object",
     "Node",
     "Unnamed:",
-    "Notes",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -138,6 +137,10 @@ impl Table {
             () if has(Column::Operation) && has(Column::Flags) => Table::Scratch,
             () if has(Column::Operation) && has(Column::Address) => Table::Allocations,
             () if has(Column::Instruction) && has(Column::Start) => Table::PcSamples,
+            // These lack a column, which reading them will name.
+            () if has(Column::Start) && has(Column::GridX) => Table::Kernels,
+            () if has(Column::Start) && has(Column::Domain) => Table::Calls,
+            () if has(Column::Start) && has(Column::SourceAgent) => Table::Copies,
             () if named(&["Node_Id", "Agent_Type"]) => Table::Agents,
             () if named(&["Key", "Value", "Detail"]) => Table::Facts,
             () if named(&["Name", "Calls", "TotalDurationNs"]) => Table::Stats,
@@ -148,9 +151,10 @@ impl Table {
     pub(super) fn required(self) -> &'static [Column] {
         match self {
             Table::Counters => &[Column::KernelName, Column::DispatchId, Column::CounterValue],
-            Table::Calls | Table::Kernels | Table::Copies | Table::Scratch | Table::Allocations => {
-                &[Column::Start, Column::End]
-            }
+            Table::Calls => &[Column::Function, Column::Start, Column::End],
+            Table::Kernels => &[Column::KernelName, Column::Start, Column::End],
+            Table::Copies => &[Column::Direction, Column::Start, Column::End],
+            Table::Scratch | Table::Allocations => &[Column::Start, Column::End],
             _ => &[],
         }
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 use rocprof_events::{Agent, AgentKind, Error, Result};
-use rocprof_table_file::{Header, TableFile};
+use rocprof_table_file::{Block, Header, TableFile};
 
 use super::find::split_name;
 use super::import::{Import, Session};
@@ -85,21 +85,31 @@ fn read_events(
     session: &mut Session<'_>,
     unfinished: &HashSet<u64>,
 ) -> Result<()> {
-    let header = file.header();
+    let header = &file.header().clone();
     let table = Table::of(header).ok_or_else(|| failure(file.path(), "the file has changed"))?;
     for column in table.required() {
         file.require(column.spellings())?;
     }
-    let wide = match table {
+    let first = file.next_block(batch::BLOCK_BYTES)?;
+    let mut wide = match table {
         Table::WideCounters => columns::counter_columns(header),
         _ => Vec::new(),
     };
+    for at in wide.extract_if(.., |at| {
+        first
+            .as_ref()
+            .is_some_and(|block| starts_with_text(block, *at))
+    }) {
+        let cause = format!("column {} was left out: it holds text", header.names()[at]);
+        session.warnings.push(located(file.path(), cause));
+    }
     let counters = wide
         .iter()
         .map(|&at| import.counter(&header.names()[at]))
         .collect();
     let plan = Plan::new(header, &wide);
     let mut rows = Rows::new(import, session, table, unfinished, counters);
+    first.map_or(Ok(()), |block| rows.read(&plan.parse(block)?, &plan))?;
     batch::for_each(&mut file, &plan, |batch| rows.read(batch, &plan))?;
     rows.flush_counters()?;
     if rows.has_other_pids {
@@ -110,6 +120,27 @@ fn read_events(
         import.cut_short(session, file.path(), format!("line {line}"));
     }
     Ok(())
+}
+
+/// Tells a column of remarks from one of counters, by its first cell that is not empty.
+fn starts_with_text(block: &Block, column: usize) -> bool {
+    enum Stop {
+        AtText(bool),
+        AtFault,
+    }
+    impl From<rocprof_table_file::Error> for Stop {
+        fn from(_: rocprof_table_file::Error) -> Self {
+            Stop::AtFault
+        }
+    }
+    let stop = block.for_each_row(|row| match row.number(column) {
+        Ok(None) => Ok(()),
+        Ok(Some(_)) => Err(Stop::AtText(false)),
+        Err(_) => Err(Stop::AtText(
+            row.text(column).starts_with(char::is_alphabetic),
+        )),
+    });
+    matches!(stop, Err(Stop::AtText(true)))
 }
 
 /// Returns the correlation ids of the calls that never returned.

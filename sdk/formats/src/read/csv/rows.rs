@@ -155,7 +155,7 @@ impl<'a, 's> Rows<'a, 's> {
             _ => {
                 let index = self
                     .import
-                    .kernel(id, row.text(Column::KernelName), registers);
+                    .kernel(id, row.text(Column::KernelName).trim(), registers);
                 self.meaning(row, Column::KernelName).kernel = Some((id, registers, index));
                 Ok(index)
             }
@@ -196,8 +196,11 @@ impl<'a, 's> Rows<'a, 's> {
         let (domain_at, name) = (row.whole(Column::Domain), row.text(Column::Function));
         let function = match self.meaning(row, Column::Function).function {
             Some((known, function)) if known == domain_at => function,
+            _ if name.is_empty() && !row.text(Column::Domain).starts_with("MARKER") => {
+                return Err(row.error("the row names no function".to_owned()));
+            }
             _ => match Domain::from_name(row.text(Column::Domain)) {
-                Some(domain) => self.import.function(domain, name, &[]),
+                Some(domain) => self.import.function(domain, name.trim(), &[]),
                 // ROCTx, and any API that the model lacks.
                 None => return Ok(region.marker(None, name)),
             },
@@ -276,6 +279,8 @@ impl<'a, 's> Rows<'a, 's> {
         }
         if self.table == Table::Counters {
             sum_instances(&mut self.values);
+        } else if self.values.is_empty() {
+            return Ok(());
         }
         let values = &self.values;
         self.import

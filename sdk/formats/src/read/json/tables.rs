@@ -57,10 +57,10 @@ impl Tables {
                 .list()?
                 .into_iter()
                 .for_each(|json| self.counter(json)),
-            "kernel_symbols" => stream
-                .list()?
-                .into_iter()
-                .for_each(|json| self.kernel(json)),
+            "kernel_symbols" => stream.each(|symbol| {
+                self.kernel(symbol);
+                Ok(Ok(()))
+            })?,
             "code_objects" => self.code_objects = stream.list()?,
             "strings" => self.strings(stream)?,
             _ => stream.skip()?,

@@ -81,7 +81,8 @@ pub(super) fn read(
         rows: statement.query(parameters)?,
         is_started: false,
     };
-    let columns = "event_id, name_id, tid, start, t.end, e.stack_id, e.parent_stack_id, e.category_id, e.extdata";
+    let columns = "event_id, name_id, tid, start, t.end, e.stack_id, e.parent_stack_id, \
+        e.category_id, e.extdata";
     scope.each("region", columns, by_event, |row| {
         reader.region(row, &mut arguments)
     })?;
@@ -96,8 +97,8 @@ pub(super) fn read(
         rows: statement.query(parameters)?,
         is_started: false,
     };
-    let columns = "event_id, kernel_id, region_name_id, dispatch_id, agent_id, queue_id, tid, e.stack_id, \
-        stream_id, start, t.end, grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, \
+    let columns = "event_id, kernel_id, region_name_id, dispatch_id, agent_id, queue_id, tid, \
+        e.stack_id, stream_id, start, t.end, grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, \
         workgroup_size_y, workgroup_size_z, group_segment_size, private_segment_size";
     scope.each("kernel_dispatch", columns, by_event, |row| {
         reader.dispatch(row, &mut readings)

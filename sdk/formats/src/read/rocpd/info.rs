@@ -145,9 +145,9 @@ impl Tables {
             });
             Ok(())
         })?;
-        let columns = "arch_vgpr_count, accum_vgpr_count, sgpr_count, id, display_name, kernel_name, \
-            code_object_id, kernel_object, kernarg_segment_size, kernarg_segment_alignment, \
-            group_segment_size, private_segment_size";
+        let columns = "arch_vgpr_count, accum_vgpr_count, sgpr_count, id, display_name, \
+            kernel_name, code_object_id, kernel_object, kernarg_segment_size, \
+            kernarg_segment_alignment, group_segment_size, private_segment_size";
         scope.each("info_kernel_symbol", columns, "OWN", |row| {
             let counts = Some(row.size()?).filter(|counts| *counts != [0; 3]);
             let kernel = Kernel {

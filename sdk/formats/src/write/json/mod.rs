@@ -87,7 +87,8 @@ impl JsonWriter {
         process: &Process,
         stats: &Stats,
     ) -> Result<()> {
-        open_object(output, &tables::members(process, &mut self.tables, stats))?;
+        open_object(output, &tables::members(process, stats))?;
+        tables::write_symbols(output, process, &mut self.tables)?;
         output.buffer.extend_from_slice(b"\n\"strings\":");
         open_object(output, &tables::strings(process, &self.tables))?;
         self.write_list(output, "marker_api", MARKER_TEXTS)?;

@@ -1,21 +1,20 @@
 //! What a JSON file says once of a process.
 
+use std::collections::BTreeMap;
+use std::io::Write;
+
 use rocprof_events::{
-    AgentKind, AllocationKind, CodeObject, CopyDirection, Kernel, MarkerKind, Process, ScratchKind,
+    AgentKind, AllocationKind, CopyDirection, MarkerKind, Process, Result, ScratchKind,
 };
 use serde_json::{Value, json};
 
 use super::records::Tables;
+use crate::write::file::Output;
 use crate::write::symbols::{Ids, code_object_json, kernel_json};
 use crate::{Durations, Named, Stats, agent, facts, names};
 
-/// The members of the process's object, but for `strings` and the records.
-pub(super) fn members(process: &Process, tables: &mut Tables, stats: &Stats) -> Value {
-    let mut object_ids = Ids::default();
-    let object_ids = object_ids.update(&process.code_objects, |object| object.id);
-    let kernel_ids = tables
-        .kernel_ids
-        .update(&process.kernels, |kernel| kernel.id);
+/// The members of the process's object that are small enough to build in memory.
+pub(super) fn members(process: &Process, stats: &Stats) -> Value {
     json!({
         "metadata": {
             "node": {"hostname": process.host, "system_name": "Linux"},
@@ -29,21 +28,44 @@ pub(super) fn members(process: &Process, tables: &mut Tables, stats: &Stats) -> 
         },
         "agents": agent::all_to_json(process),
         "counters": counters(process),
-        "code_objects": by_id::<CodeObject>(&process.code_objects, object_ids, code_object_json),
-        "kernel_symbols": by_id::<Kernel>(&process.kernels, kernel_ids, kernel_json),
         "host_functions": [],
         "summary": summary(stats),
     })
 }
 
-/// A list that readers index by id, with blank entries in the gaps.
-fn by_id<T: Default>(table: &[T], ids: &[u64], to_json: fn(&T, u64) -> Value) -> Vec<Value> {
-    let length = ids.iter().max().map_or(0, |&id| id as usize + 1);
-    let mut list = vec![to_json(&T::default(), 0); length];
-    for (entry, &id) in table.iter().zip(ids) {
-        list[id as usize] = to_json(entry, id);
+/// Writes the members that list code objects and kernels.
+pub(super) fn write_symbols(
+    output: &mut Output,
+    process: &Process,
+    tables: &mut Tables,
+) -> Result<()> {
+    let (objects, kernels, mut object_ids) =
+        (&process.code_objects, &process.kernels, Ids::default());
+    let ids = object_ids.update(objects, |object| object.id);
+    write_by_id(output, "code_objects", objects, ids, code_object_json)?;
+    let ids = tables.kernel_ids.update(kernels, |kernel| kernel.id);
+    write_by_id(output, "kernel_symbols", kernels, ids, kernel_json)
+}
+
+/// Readers index these lists by id, so gaps are filled with blank entries.
+fn write_by_id<T: Default>(
+    output: &mut Output,
+    key: &str,
+    table: &[T],
+    ids: &[u64],
+    to_json: fn(&T, u64) -> Value,
+) -> Result<()> {
+    let by_id: BTreeMap<_, _> = ids.iter().copied().zip(table).collect();
+    let blank = to_json(&T::default(), 0).to_string();
+    write!(output.buffer, "\n\"{key}\":[{blank}")?;
+    for id in 1..=by_id.last_key_value().map_or(0, |(id, _)| *id) {
+        match by_id.get(&id) {
+            Some(entry) => write!(output.buffer, ",\n{}", to_json(entry, id)),
+            None => write!(output.buffer, ",{blank}"),
+        }?;
+        output.drain_if_full()?;
     }
-    list
+    Ok(write!(output.buffer, "],")?)
 }
 
 fn counters(process: &Process) -> Vec<Value> {

@@ -42,7 +42,10 @@ macro_rules! api {
                 // is version 3, and the library lives as long as the pointers.
                 unsafe {
                     library.get::<Handle>(FIRST_IN_VERSION_3)?;
-                    Ok(Self { $($field: *library.get(concat!("OTF2_", $symbol))?,)+ _library: library })
+                    Ok(Self {
+                        $($field: *library.get(concat!("OTF2_", $symbol))?,)+
+                        _library: library,
+                    })
                 }
             }
         }
@@ -76,12 +79,16 @@ api! {
     clock = "GlobalDefWriter_WriteClockProperties"(Handle, u64, u64, u64, u64) -> c_int;
     string = "GlobalDefWriter_WriteString"(Handle, u32, Text) -> c_int;
     attribute = "GlobalDefWriter_WriteAttribute"(Handle, u32, u32, u32, u8) -> c_int;
-    region = "GlobalDefWriter_WriteRegion"(Handle, u32, u32, u32, u32, u8, u8, u32, u32, u32, u32) -> c_int;
+    region = "GlobalDefWriter_WriteRegion"(
+        Handle, u32, u32, u32, u32, u8, u8, u32, u32, u32, u32
+    ) -> c_int;
     node = "GlobalDefWriter_WriteSystemTreeNode"(Handle, u32, u32, u32, u32) -> c_int;
     group = "GlobalDefWriter_WriteLocationGroup"(Handle, u32, u32, u8, u32, u32) -> c_int;
     property = "GlobalDefWriter_WriteLocationGroupProperty"(Handle, u32, u32, u8, u64) -> c_int;
     location = "GlobalDefWriter_WriteLocation"(Handle, u64, u32, u8, u64, u32) -> c_int;
-    member = "GlobalDefWriter_WriteMetricMember"(Handle, u32, u32, u32, u8, u8, u8, u8, i64, u32) -> c_int;
+    member = "GlobalDefWriter_WriteMetricMember"(
+        Handle, u32, u32, u32, u8, u8, u8, u8, i64, u32
+    ) -> c_int;
     class = "GlobalDefWriter_WriteMetricClass"(Handle, u32, u8, *const u32, u8, u8) -> c_int;
 }
 
@@ -103,7 +110,7 @@ extern "C" fn always_flush(_: Handle, _: u8, _: u64, _: Handle, _: bool) -> u8 {
     1
 }
 
-/// Refusing a second chunk makes the library write out the first. Left alone it holds 128 MB a track.
+/// Refusing a second chunk makes the library write out the first. Else it holds up to 128 MB.
 extern "C" fn allocate_once(_: Handle, _: u8, _: u64, chunk: &mut Handle, bytes: u64) -> Handle {
     if !chunk.is_null() {
         return null_mut();

@@ -1,5 +1,7 @@
 //! The category and arguments of each kind of slice.
 
+use std::io::Write;
+
 use rocprof_events::{Call, Counters, Dispatch, Event, MemoryCopy, PcSample, Process, Value};
 
 use crate::perfetto::{Category, Key, annotation, event};
@@ -178,9 +180,11 @@ impl Annotations<'_, '_> {
 
     #[inline]
     fn number(&mut self, key: Key, number: impl Into<u64>) {
-        self.keyed(key, |entry| {
-            entry.number(annotation::UNSIGNED, number);
-        });
+        let (key, value) = (
+            (annotation::NAME_IID, key as u8 + 1),
+            (annotation::UNSIGNED, number.into()),
+        );
+        self.body.pair(event::ANNOTATION, key, value);
     }
 
     fn unless_zero(&mut self, key: Key, number: impl Into<u64>) {
@@ -201,6 +205,9 @@ fn write_value(entry: &mut Encoder<'_>, value: Value<'_>) {
         Value::Unsigned(number) => entry.number(annotation::UNSIGNED, number),
         Value::Address(address) => entry.number(annotation::POINTER, address),
         Value::Text(text) => entry.text(annotation::TEXT, text),
-        Value::Dim3(_) => entry.text(annotation::TEXT, &value.to_string()),
+        Value::Dim3(_) => entry.message(annotation::TEXT, |text| {
+            // Writing to memory cannot fail.
+            let _ = write!(text.0, "{value}");
+        }),
     };
 }

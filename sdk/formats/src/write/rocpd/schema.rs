@@ -102,7 +102,7 @@ const TABLES: [(&str, &str); 19] = [
     ),
 ];
 
-/// Where several processes share a file, their ids in these tables repeat and `guid` tells them apart.
+/// In a file of several processes, ids in these tables repeat and `guid` tells them apart.
 fn has_local_ids(table: &str) -> bool {
     table.starts_with("info_") || matches!(table, "string" | "track")
 }
