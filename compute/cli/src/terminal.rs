@@ -2,8 +2,9 @@
 
 use std::env;
 use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rocprof_text::printable;
 
 pub const COMMAND: &str = "rocprof-compute";
@@ -12,6 +13,7 @@ const NARROWEST: usize = 72;
 const WIDEST: usize = 1000;
 /// Less is read before a bar could be seen.
 const BYTES_WORTH_A_BAR: u64 = 32 << 20;
+const RECORDS_WORTH_A_COUNT: u64 = 500_000;
 
 pub fn complain(kind: &str, message: &str) {
     // With stderr closed there is nobody left to tell.
@@ -73,5 +75,24 @@ impl Drop for Reading {
         if let Some(bar) = &self.0 {
             bar.finish_and_clear();
         }
+    }
+}
+
+/// Like [`Reading`], for a trace, whose number of records is not known beforehand.
+#[derive(Default)]
+pub struct Counting(Option<ProgressBar>);
+
+impl Counting {
+    pub fn update(&mut self, records: u64) -> ControlFlow<()> {
+        if records >= RECORDS_WORTH_A_COUNT {
+            let style = ProgressStyle::with_template("Reading {spinner} {human_pos} records");
+            let spinner = || {
+                ProgressBar::new_spinner()
+                    .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+                    .with_finish(ProgressFinish::AndClear)
+            };
+            self.0.get_or_insert_with(spinner).set_position(records);
+        }
+        ControlFlow::Continue(())
     }
 }

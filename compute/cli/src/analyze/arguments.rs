@@ -3,8 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, ValueEnum, value_parser};
 use rocprof_analysis::{Averaging, Filter, Normalization, Options, Threshold, TimeUnit};
+use rocprof_traces::{Moment, Selection};
 
 use crate::Misuse;
 
@@ -12,6 +14,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   rocprof-compute analyze workloads/app/MI300X_A1      the verdict, memory chart and roofline
   rocprof-compute analyze out/ -k gemm -b 2 17         two panels for one kernel
+  rocprof-compute analyze trace/ --start 25%           where the time went, after the warm-up
   rocprof-compute analyze before/ after/ --fail-on-regression 5
   rocprof-compute analyze out/ --format json --per-kernel -o metrics.json";
 
@@ -21,8 +24,8 @@ pub struct Arguments {
     #[arg(value_name = "PATH")]
     bare_paths: Vec<PathBuf>,
 
-    /// A workload folder, the output of rocprofv3 --pmc, or a rocprof counter file. Given again, each
-    /// later run is compared with the first
+    /// Counters or a trace: a workload folder, or a file or folder from rocprofv3, rocprof or PyTorch.
+    /// Given again, each later run is compared with the first
     #[arg(short = 'p', long = "path", value_name = "PATH", num_args = 1.., help_heading = "Input")]
     paths: Vec<PathBuf>,
     /// The GPU, for files that do not say: a target (gfx1030) or a product (MI300X)
@@ -45,9 +48,35 @@ pub struct Arguments {
     /// Panels, tables or metrics in full, by id (2, 17.2, 2.1.14) or metric name (l2_hit_rate)
     #[arg(short = 'b', long, value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = "Selection")]
     pub block: Vec<String>,
-    /// Every panel in full
+    /// Every panel in full, and every row of a trace's report
     #[arg(long, conflicts_with = "block", help_heading = "Selection")]
     pub all: bool,
+
+    /// Leave out what starts before this time from the first record: 1.5s, 200ms or 25%
+    #[arg(long, value_name = "TIME", help_heading = "Selection in a trace")]
+    start: Option<Moment>,
+    /// Leave out what starts from this time on
+    #[arg(long, value_name = "TIME", help_heading = "Selection in a trace")]
+    end: Option<Moment>,
+    /// Only from the first ROCTx range of this name to the end of the last and of its GPU work
+    #[arg(long, value_name = "NAME", help_heading = "Selection in a trace")]
+    range: Option<String>,
+    /// Processes by MPI or Slurm rank
+    #[arg(
+        long,
+        value_name = "N",
+        value_delimiter = ',',
+        help_heading = "Selection in a trace"
+    )]
+    rank: Vec<u32>,
+    /// Processes by id
+    #[arg(
+        long,
+        value_name = "N",
+        value_delimiter = ',',
+        help_heading = "Selection in a trace"
+    )]
+    pid: Vec<u32>,
 
     /// What counts are divided by
     #[arg(
@@ -128,7 +157,8 @@ pub struct Arguments {
     #[arg(long, value_name = "ARCH", num_args = 0..=1, conflicts_with_all = NOT_FOR_QUESTIONS, conflicts_with_all = ["explain", "list_stats", "plot", "save_dfs", "fail_if", "fail_on_regression"], help_heading = "Instead of the report")]
     pub list_metrics: Option<Option<String>>,
 
-    /// Exit with 1 if a condition such as '2.1.20 < 50' or 'l2_hit_rate:Min < 50' holds, or has no value
+    /// Exit with 1 if a condition such as '2.1.20 < 50', 'l2_hit_rate:Min < 50' or, of a trace,
+    /// 'gpu_busy < 80' holds, or has no value
     #[arg(long, value_name = "CONDITION", help_heading = "For CI")]
     pub fail_if: Vec<Threshold>,
     /// Exit with 1 if a kernel's mean time is over PCT percent above that in the first path
@@ -137,6 +167,22 @@ pub struct Arguments {
 }
 
 const NOT_FOR_QUESTIONS: [&str; 3] = ["format", "per_kernel", "per_dispatch"];
+const FOR_TRACES: [&str; 5] = ["start", "end", "range", "rank", "pid"];
+const FOR_COUNTERS: [&str; 13] = [
+    "arch",
+    "specs_correction",
+    "block",
+    "normal_unit",
+    "aggregate",
+    "roofline_data_type",
+    "per_kernel",
+    "per_dispatch",
+    "plot",
+    "save_dfs",
+    "cols",
+    "include_cols",
+    "explain",
+];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Per {
@@ -197,6 +243,42 @@ impl Arguments {
         })
     }
 
+    pub fn selection(&self, filter: &Filter) -> Selection {
+        Selection {
+            filter: filter.clone(),
+            start: self.start,
+            end: self.end,
+            range: self.range.clone(),
+            ranks: self.rank.clone(),
+            pids: self.pid.clone(),
+        }
+    }
+
+    /// An option that was given and that only a trace can satisfy.
+    pub fn option_for_trace(matches: &ArgMatches) -> Option<String> {
+        first_given(matches, &FOR_TRACES)
+    }
+
+    /// An option that was given and that only counters can satisfy.
+    pub fn option_for_counters(&self, matches: &ArgMatches) -> Option<String> {
+        let format = self
+            .format()
+            .to_possible_value()
+            .filter(|_| self.is_tabular());
+        let format = format.map(|it| format!("--format {}", it.get_name()));
+        first_given(matches, &FOR_COUNTERS).or(format)
+    }
+
+    /// Whether the output has no place for a trace that comes with the counters.
+    pub fn shows_only_counters(&self) -> bool {
+        let asks_for_panels = !self.block.is_empty() || self.per_kernel || self.per_dispatch;
+        self.is_tabular() || asks_for_panels || !self.explain.is_empty()
+    }
+
+    fn is_tabular(&self) -> bool {
+        !matches!(self.format(), Format::Text | Format::Json)
+    }
+
     pub fn options(&self) -> Options {
         Options {
             averaging: match self.aggregate {
@@ -230,6 +312,12 @@ impl Arguments {
             .or_else(|| Format::from_str(extension?, true).ok())
             .unwrap_or(Format::Text)
     }
+}
+
+fn first_given(matches: &ArgMatches, names: &[&str]) -> Option<String> {
+    let is_given = |name: &&&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    let name = names.iter().find(is_given)?;
+    Some(format!("--{}", name.replace('_', "-")))
 }
 
 /// An option given once is for all paths; given once for each, it is for each in turn.

@@ -16,12 +16,11 @@ use crate::terminal::complain;
 pub struct Destination<'a>(Option<&'a Path>);
 
 impl<'a> Destination<'a> {
-    pub fn new(path: Option<&'a Path>, runs: &[Analysis<'_>]) -> Result<Self> {
+    pub fn new(path: Option<&'a Path>, inputs: &[PathBuf]) -> Result<Self> {
         let path = path.filter(|path| *path != Path::new("-"));
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        let mut inputs = runs.iter().flat_map(|run| run.workload().files());
         if let Some(target) = path.and_then(identity)
-            && let Some(input) = inputs.find(|input| identity(input) == Some(target))
+            && let Some(input) = inputs.iter().find(|input| identity(input) == Some(target))
         {
             bail!(
                 "{} is an input; it will not be written over",
@@ -49,7 +48,12 @@ impl<'a> Destination<'a> {
 }
 
 /// With several runs, each has a folder named by its letter.
-pub fn save_tables(folder: &Path, runs: &[Analysis<'_>], ids: &[Id]) -> Result<()> {
+pub fn save_tables(
+    folder: &Path,
+    runs: &[Analysis<'_>],
+    ids: &[Id],
+    inputs: &[PathBuf],
+) -> Result<()> {
     for (letter, run) in ('A'..).zip(runs) {
         let folder = if runs.len() > 1 {
             folder.join(letter.to_string())
@@ -61,7 +65,7 @@ pub fn save_tables(folder: &Path, runs: &[Analysis<'_>], ids: &[Id]) -> Result<(
                 .title
                 .replace(|c: char| !c.is_alphanumeric() && !"-()".contains(c), "_");
             let path = folder.join(format!("{}_{title}.csv", table.id));
-            Destination::new(Some(&path), runs)?.write(|out| Ok(write_table(out, &table)?))?;
+            Destination::new(Some(&path), inputs)?.write(|out| Ok(write_table(out, &table)?))?;
         }
     }
     Ok(())
@@ -82,6 +86,7 @@ pub fn save_plots(
     runs: &[Analysis<'_>],
     ids: &[Id],
     most_kernels: usize,
+    inputs: &[PathBuf],
 ) -> Result<()> {
     let format = picture_format(path).unwrap_or(Format::Svg);
     let (asks_chart, asks_roofline) = (Id::MEMORY_CHART.is_among(ids), Id::ROOFLINE.is_among(ids));
@@ -117,7 +122,7 @@ pub fn save_plots(
         for (path, picture) in pictures {
             match picture {
                 Ok(picture) => {
-                    Destination::new(Some(&path), runs)?
+                    Destination::new(Some(&path), inputs)?
                         .write(|out| Ok(out.write_all(&picture.encode(format)?)?))?;
                     complain("note", &format!("wrote {}", path.display()));
                 }

@@ -2,25 +2,28 @@
 
 mod arguments;
 mod files;
+mod inputs;
 mod printing;
 
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
-use rocprof_analysis::{Analysis, Filter, Id, LoadOptions, Workload, pair_kernels, regressions};
+use rocprof_analysis::{Analysis, Filter, Id, Kernel, pair_kernels, regressions};
 use rocprof_metrics::Catalog;
 use rocprof_metrics::panels::Panels;
+use rocprof_traces::{Report, is_figure};
 use rocprof_views::export::{self, Request};
 use rocprof_views::text::{Page, Style};
 
-use crate::terminal::{self, Reading, complain};
+use crate::terminal::{self, complain};
 use crate::{Misuse, is_closed_pipe};
 use arguments::Format;
 pub use arguments::{Arguments, EXAMPLES};
 use files::Destination;
+use inputs::Inputs;
 
 /// Runs are known by the letters A to Z.
 const MOST_RUNS: usize = 26;
@@ -30,7 +33,7 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
     if let Some(arch) = &arguments.list_metrics {
         let recorded = || {
             Ok::<_, anyhow::Error>(match paths.first() {
-                Some(path) => load(path, arguments, &Filter::default(), false)?
+                Some(path) => inputs::load_counters(path, arguments, &Filter::default())?
                     .machine()
                     .target()
                     .map(str::to_owned),
@@ -53,11 +56,11 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
 
     let filters = (0..paths.len()).map(|run| Arguments::filter(matches, run, paths.len()));
     let filters: Vec<Filter> = filters.collect::<Result<_, _>>()?;
-    let loaded = paths
-        .iter()
-        .zip(&filters)
-        .map(|(path, filter)| load(path, arguments, filter, paths.len() > 1));
-    let workloads: Vec<Workload> = loaded.collect::<Result<_>>()?;
+    let Inputs {
+        workloads,
+        mut traces,
+        files,
+    } = Inputs::load(&paths, &filters, arguments, matches)?;
     let analyse = |(workload, filter)| {
         Analysis::new(workload, filter, arguments.options())
             .with_context(|| workload.path().display().to_string())
@@ -67,20 +70,31 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
         .zip(&filters)
         .map(analyse)
         .collect::<Result<_>>()?;
-    let request = request(arguments, &runs[0])?;
+    traces
+        .iter_mut()
+        .zip(&runs)
+        .for_each(|(trace, run)| trace.defer_to_counters(run.kernels()));
+    let request = request(arguments, runs.first())?;
 
     // Pictures and checks still count when a reader of stdout has seen enough.
-    match write(arguments, &runs, &request) {
+    let destination = Destination::new(arguments.output.as_deref(), &files)?;
+    match destination.write(|out| write(out, arguments, &runs, &traces, &request)) {
         Err(error) if !is_closed_pipe(&error) => return Err(error),
         _ => {}
     }
     if let Some(folder) = &arguments.save_dfs {
-        files::save_tables(folder, &runs, &request.ids)?;
+        files::save_tables(folder, &runs, &request.ids, &files)?;
     }
     if let Some(path) = &arguments.plot {
-        files::save_plots(path, &runs, &request.ids, arguments.max_stat_num as usize)?;
+        files::save_plots(
+            path,
+            &runs,
+            &request.ids,
+            arguments.max_stat_num as usize,
+            &files,
+        )?;
     }
-    let breaches = breaches(arguments, &runs)?;
+    let breaches = breaches(arguments, &paths, &runs, &traces)?;
     breaches.iter().for_each(|breach| complain("error", breach));
     Ok(if breaches.is_empty() {
         ExitCode::SUCCESS
@@ -99,7 +113,7 @@ fn check_usage(arguments: &Arguments, runs: usize) -> Result<(), Misuse> {
     let faults = [
         (
             runs == 0,
-            "name a workload folder or a counter file: rocprof-compute analyze PATH",
+            "name a workload folder, a counter file or a trace: rocprof-compute analyze PATH",
         ),
         (runs > MOST_RUNS, "at most 26 runs can be compared at once"),
         (
@@ -135,36 +149,11 @@ fn check_usage(arguments: &Arguments, runs: usize) -> Result<(), Misuse> {
         .map_or(Ok(()), |(_, fault)| Err(Misuse(fault.to_owned())))
 }
 
-fn load(
-    path: &Path,
-    arguments: &Arguments,
-    filter: &Filter,
-    is_one_of_several: bool,
-) -> Result<Workload> {
-    let options = LoadOptions {
-        arch: arguments.arch.clone(),
-        corrections: arguments.specs_correction.clone(),
-        gpus: filter.gpus.clone(),
-    };
-    let mut reading = Reading::default();
-    let workload = Workload::load(path, &options, &mut |done, total| {
-        reading.update(done, total)
-    })?;
-    drop(reading);
-    let source = if is_one_of_several {
-        format!("{}: ", path.display())
-    } else {
-        String::new()
-    };
-    workload
-        .warnings()
+fn request(arguments: &Arguments, baseline: Option<&Analysis<'_>>) -> Result<Request> {
+    let ids = arguments
+        .block
         .iter()
-        .for_each(|warning| complain("warning", &format!("{source}{warning}")));
-    Ok(workload)
-}
-
-fn request(arguments: &Arguments, baseline: &Analysis<'_>) -> Result<Request> {
-    let ids = arguments.block.iter().map(|block| baseline.resolve(block));
+        .filter_map(|block| Some(baseline?.resolve(block)));
     Ok(Request {
         ids: if arguments.list_stats {
             vec![Id::panel(0)]
@@ -190,7 +179,13 @@ fn page(arguments: &Arguments) -> Page {
     })
 }
 
-fn write(arguments: &Arguments, runs: &[Analysis<'_>], request: &Request) -> Result<()> {
+fn write(
+    out: &mut (dyn Write + Send),
+    arguments: &Arguments,
+    runs: &[Analysis<'_>],
+    traces: &[Report],
+    request: &Request,
+) -> Result<()> {
     let format = match arguments.format() {
         Format::Text => None,
         Format::Tsv => Some(export::Format::Tsv),
@@ -198,19 +193,24 @@ fn write(arguments: &Arguments, runs: &[Analysis<'_>], request: &Request) -> Res
         Format::Json => Some(export::Format::Json),
         Format::Parquet => Some(export::Format::Parquet),
     };
-    Destination::new(arguments.output.as_deref(), runs)?.write(|out| {
-        let Some(format) = format else {
-            return printing::print(&mut page(arguments), out, arguments, runs, request);
+    let Some(format) = format else {
+        return printing::print(&mut page(arguments), out, arguments, runs, traces, request);
+    };
+    let doubted = export::write(out, format, runs, traces, request)?;
+    if !doubted.is_empty() {
+        let ids: Vec<String> = doubted.iter().take(8).map(Id::to_string).collect();
+        let more = if doubted.len() > ids.len() {
+            " and more"
+        } else {
+            ""
         };
-        let doubted = export::write(out, format, runs, request)?;
-        if !doubted.is_empty() {
-            let ids: Vec<String> = doubted.iter().take(8).map(Id::to_string).collect();
-            let more = if doubted.len() > ids.len() { " and more" } else { "" };
-            let cause = "are above 100% or below 0, most likely because their counters come from different runs";
-            complain("warning", &format!("values of {}{more} {cause}", ids.join(", ")));
-        }
-        Ok(())
-    })
+        let cause = "are above 100% or below 0, most likely because their counters come from different runs";
+        complain(
+            "warning",
+            &format!("values of {}{more} {cause}", ids.join(", ")),
+        );
+    }
+    Ok(())
 }
 
 fn list_metrics(arch: &str, arguments: &Arguments) -> Result<()> {
@@ -240,19 +240,43 @@ fn list_metrics(arch: &str, arguments: &Arguments) -> Result<()> {
     Destination::new(arguments.output.as_deref(), &[])?.write(|out| Ok(page.flush(out)?))
 }
 
-/// With a baseline, conditions are about the runs that are compared with it.
-fn breaches(arguments: &Arguments, runs: &[Analysis<'_>]) -> Result<Vec<String>> {
-    let mut breaches = Vec::new();
-    for run in runs.iter().skip(usize::from(runs.len() > 1)) {
-        let path = run.workload().path().display();
+/// With a baseline, conditions are about the runs that are compared with it. A trace's times count
+/// before those of counter passes, which the profiler disturbs.
+fn breaches(
+    arguments: &Arguments,
+    paths: &[PathBuf],
+    runs: &[Analysis<'_>],
+    traces: &[Report],
+) -> Result<Vec<String>> {
+    let kernels = |at: usize| -> Vec<&Kernel> {
+        match traces.get(at) {
+            Some(trace) => trace.kernels.iter().map(|row| &row.kernel).collect(),
+            None => runs[at].kernels().collect(),
+        }
+    };
+    let check = |at: usize| {
         let mut found = Vec::new();
         for threshold in &arguments.fail_if {
-            found.extend(threshold.breach(run).with_context(|| path.to_string())?);
+            let trace = traces
+                .get(at)
+                .filter(|_| runs.is_empty() || is_figure(&threshold.metric));
+            match trace {
+                Some(trace) => found.extend(trace.breaches(threshold)?),
+                None => found.extend(threshold.breach(&runs[at])?),
+            }
         }
         if let Some(percent) = arguments.fail_on_regression {
-            let pairs = pair_kernels(runs[0].kernels(), run.kernels());
-            found.extend(regressions(&pairs, percent).with_context(|| path.to_string())?);
+            found.extend(regressions(
+                &pair_kernels(kernels(0), kernels(at)),
+                percent,
+            )?);
         }
+        Ok::<_, anyhow::Error>(found)
+    };
+    let mut breaches = Vec::new();
+    for (at, path) in paths.iter().enumerate().skip(usize::from(paths.len() > 1)) {
+        let path = path.display();
+        let found = check(at).with_context(|| path.to_string())?;
         breaches.extend(found.into_iter().map(|breach| format!("{path}: {breach}")));
     }
     Ok(breaches)

@@ -4,8 +4,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use rocprof_analysis::{Analysis, Id, KernelChanges, Table, pair_kernels, pair_rows};
+use rocprof_traces::{Comparison, Report};
 use rocprof_views::export::Request;
-use rocprof_views::text::Page;
+use rocprof_views::text::{Page, TraceLayout};
 
 use super::Arguments;
 
@@ -23,8 +24,13 @@ pub fn print(
     out: &mut dyn Write,
     arguments: &Arguments,
     runs: &[Analysis<'_>],
+    traces: &[Report],
     request: &Request,
 ) -> Result<()> {
+    print_traces(page, arguments, traces);
+    if !traces.is_empty() && !runs.is_empty() {
+        page.counters_follow();
+    }
     let most_kernels = if arguments.list_stats {
         usize::MAX
     } else {
@@ -54,6 +60,35 @@ pub fn print(
         _ => runs.iter().try_for_each(|run| printer.panels(run, out))?,
     }
     Ok(page.flush(out)?)
+}
+
+fn print_traces(page: &mut Page, arguments: &Arguments, traces: &[Report]) {
+    let lists_all = arguments.all || arguments.list_stats;
+    let layout = TraceLayout {
+        most_rows: if lists_all {
+            usize::MAX
+        } else {
+            arguments.max_stat_num as usize
+        },
+        is_full: arguments.all,
+        time_unit: arguments.options().time_unit,
+    };
+    match traces {
+        _ if arguments.list_stats => traces.iter().for_each(|trace| {
+            page.trace_title(trace, None);
+            page.trace_kernels(trace, layout);
+        }),
+        [] => {}
+        [trace] => page.trace_report(trace, layout),
+        [baseline, others @ ..] => {
+            for (letter, trace) in ('A'..).zip(traces) {
+                page.trace_title(trace, Some(letter));
+            }
+            for (letter, trace) in ('B'..).zip(others) {
+                page.trace_comparison(&Comparison::between(baseline, trace), letter, layout);
+            }
+        }
+    }
 }
 
 impl Printer<'_> {

@@ -10,4 +10,5 @@ mod options;
 mod radeon;
 mod rules;
 mod support;
+mod traces;
 mod views;

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use rocprof_analysis::{
     Analysis, Evidence, Finding, Kernel, KernelPair, RuleKind, Verdict, pair_kernels,
 };
+use rocprof_traces::{Comparison, Report};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Record, Records, Request};
+use super::{Record, Records, Request, trace};
 
 /// Goes up only if a field is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -35,6 +36,7 @@ struct Metric<'a> {
 pub(super) fn write(
     out: &mut dyn Write,
     runs: &[Analysis<'_>],
+    traces: &[Report],
     request: &Request,
     records: Records<'_>,
 ) -> io::Result<()> {
@@ -65,6 +67,21 @@ pub(super) fn write(
             );
         }
     }
+    let mut reports = Vec::new();
+    for (number, report) in traces.iter().enumerate() {
+        let changes = (number > 0).then(|| Comparison::between(&traces[0], report));
+        let concerns = report.concerns.iter();
+        findings.extend(concerns.map(|it| trace::concern(it, report, request)));
+        if runs.is_empty() {
+            kernels.extend(trace::kernels(report, request));
+            comparison.extend(
+                changes
+                    .iter()
+                    .flat_map(|it| trace::kernel_pairs(it, report)),
+            );
+        }
+        reports.push(trace::report(report, changes.as_ref(), request));
+    }
     write!(out, "{{\n\"version\": {VERSION}")?;
     let workloads = runs.iter().map(workload).collect();
     for (name, items) in [
@@ -72,6 +89,7 @@ pub(super) fn write(
         ("kernels", kernels),
         ("findings", findings),
         ("comparison", comparison),
+        ("traces", reports),
     ] {
         let mut list = List::begin(out, name)?;
         items.iter().try_for_each(|item: &Value| list.push(item))?;
@@ -150,11 +168,12 @@ fn kernel(verdict: &Verdict, path: &str, request: &Request) -> Value {
     })
 }
 
-fn finding(finding: &Finding, path: &str, request: &Request) -> Value {
+pub(super) fn finding(finding: &Finding, path: &str, request: &Request) -> Value {
     let evidence = |it: &Evidence| json!({"name": it.name, "metric_id": it.id.map(|id| id.to_string()), "title": it.title, "value": it.value.as_ref().ok(), "unit": it.unit});
     json!({
         "workload": path,
         "kernel": request.name(&finding.kernel),
+        "subject": "kernel",
         "rule": finding.rule,
         "kind": if finding.kind == RuleKind::Limit { "limit" } else { "waste" },
         "title": finding.title,
@@ -165,7 +184,7 @@ fn finding(finding: &Finding, path: &str, request: &Request) -> Value {
     })
 }
 
-fn pair(pair: &KernelPair, path: &str) -> Value {
+pub(super) fn pair(pair: &KernelPair, path: &str) -> Value {
     let side = |kernel: &Kernel| json!({"name": kernel.name, "calls": kernel.count, "mean_ns": kernel.mean_ns.as_ref().ok()});
     json!({
         "workload": path,

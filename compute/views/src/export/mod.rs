@@ -3,10 +3,12 @@
 mod delimited;
 mod json;
 mod parquet;
+mod trace;
 
 use std::io::{self, Write};
 
 use rocprof_analysis::{Analysis, Cell, Id, Row, Table};
+use rocprof_traces::Report;
 
 pub use delimited::write_table;
 
@@ -132,10 +134,12 @@ impl Record<'_> {
 }
 
 /// Gives the ids of the whole runs' rows that hold a value in doubt, which not every format has room to mark.
+/// Only JSON has room for `traces`.
 pub fn write(
     out: &mut (dyn Write + Send),
     format: Format,
     runs: &[Analysis<'_>],
+    traces: &[Report],
     request: &Request,
 ) -> io::Result<Vec<Id>> {
     let mut doubted = Vec::new();
@@ -152,7 +156,7 @@ pub fn write(
         Format::Tsv | Format::Csv => {
             delimited::write(out, format, runs.len() > 1, request, &mut records)
         }
-        Format::Json => json::write(out, runs, request, &mut records),
+        Format::Json => json::write(out, runs, traces, request, &mut records),
         Format::Parquet => parquet::write(out, &mut records),
     }?;
     doubted.dedup();

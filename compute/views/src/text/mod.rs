@@ -9,11 +9,14 @@ mod memory_chart;
 pub(crate) mod report;
 mod roofline;
 mod tables;
+mod trace;
 
 use std::io::{self, Write};
 
 use rocprof_text::printable;
 use unicode_width::UnicodeWidthStr;
+
+pub use trace::TraceLayout;
 
 /// Prose is wrapped here even in a wider terminal, to stay readable.
 const PROSE_WIDTH: usize = 110;

@@ -1,0 +1,34 @@
+//! Time and memory of `analyze` on a large kernel trace, against DuckDB grouping the same CSV file.
+//!
+//!     cargo bench -p rocprof-compute --bench traces
+//!
+//! `ROCPROF_BENCH_RECORDS` sets the length of the trace, and `ROCPROF_TEST_PYTHON` a Python with
+//! DuckDB. It needs 3 GB in `TMPDIR`.
+
+use std::process::{Command, Stdio};
+
+use rocprof_events::Result;
+use rocprof_formats::Format;
+use rocprof_test_synthetic::{duckdb_summary, measure, records, write};
+
+/// The two take turns, so that a change in the machine's load hits both.
+const PAIRS: usize = 3;
+
+fn main() -> Result<()> {
+    let (folder, records) = (tempfile::tempdir()?, records()?);
+    let file = write(Format::Csv, folder.path(), 0, records, true)?;
+    let megabytes = file.metadata()?.len() / 1_000_000;
+    println!("a CSV file of {records} kernels, {megabytes} MB:");
+    let mut ratios = Vec::new();
+    for _ in 0..PAIRS {
+        let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
+        let ours = measure(analyze.arg("analyze").arg(&file).stdout(Stdio::null()))?;
+        let theirs = duckdb_summary(&file)?;
+        println!("  analyze {ours}; DuckDB {theirs}");
+        ratios.push(ours.seconds / theirs.seconds);
+    }
+    ratios.sort_by(f64::total_cmp);
+    let median = ratios[PAIRS / 2];
+    println!("  {median:.2} times DuckDB's time; the target is 3 times, in 1,500 MB");
+    Ok(())
+}

@@ -1,0 +1,248 @@
+<!--
+  Rules about a trace, in the form of those about counters (metrics/panels/rules.xml).
+  Each section is tried on its subject. A variable without "expr" is measured, in src/analysis/facts.rs;
+  one with a title is shown to users and can be held to a threshold. What was not recorded has no
+  value, and a rule whose condition has none stays silent.
+  "stake" is a rough share of $time: the time from each GPU's first work to its last, summed over GPUs.
+-->
+<definitions>
+  <run>
+    <variable name="time" unit="ns"/>
+    <variable name="has_true_gaps"/>
+    <variable name="wall_time" title="Wall time" unit="ns"/>
+    <variable name="busy_time" title="GPU busy time" unit="ns"/>
+    <variable name="idle_time" title="GPU idle time" unit="ns"/>
+    <variable name="gpu_busy" title="GPU busy" unit="%" expr="100 * $busy_time / $time"/>
+    <variable name="kernel_total" title="Time of all dispatches" unit="ns"/>
+    <variable name="dispatches" title="Dispatches"/>
+    <variable name="impossible_times" title="Impossible times"/>
+    <variable name="gaps" title="Gaps"/>
+    <variable name="longest_gap" title="Longest gap" unit="ns"/>
+    <variable name="launch_latency" title="Median latency of a launch on an idle GPU" unit="ns"/>
+    <variable name="idle_launching" title="Idle: host late between launches" unit="ns"/>
+    <variable name="idle_host" title="Idle: host late with other work" unit="ns"/>
+    <variable name="idle_synchronisation" title="Idle: synchronisation" unit="ns"/>
+    <variable name="idle_copy" title="Idle: copies" unit="ns"/>
+    <variable name="idle_allocation" title="Idle: allocating and freeing" unit="ns"/>
+    <variable name="idle_other_stream" title="Idle: waiting on another stream" unit="ns"/>
+    <variable name="idle_other_process" title="Idle: another process had the GPU" unit="ns"/>
+    <variable name="idle_latency" title="Idle: launched, not yet started" unit="ns"/>
+    <variable name="idle_brief" title="Idle: gaps under 100 us" unit="ns"/>
+    <variable name="idle_unknown" title="Idle: cause not recorded" unit="ns"/>
+    <variable name="peak_memory" title="Most memory held on one GPU" unit="bytes"/>
+    <variable name="imbalance" title="Imbalance across ranks" unit="%"/>
+
+    <variable name="starved_time" unit="ns" expr="$idle_launching + $idle_latency + $idle_brief"/>
+    <variable name="starved_share" unit="%" expr="100 * $starved_time / $time"/>
+    <variable name="gap_per_launch" unit="ns" expr="$starved_time / $dispatches"/>
+    <variable name="mean_kernel" unit="ns" expr="$kernel_total / $dispatches"/>
+    <rule name="launch-bound" kind="limit" title="Launch bound"
+          when="$has_true_gaps and $dispatches >= 20 and $starved_share >= 15" stake="$starved_share / 100">
+      <message>The GPU waits between launches for {starved_share} of its time: {gap_per_launch} for each kernel, which runs for {mean_kernel} on average.</message>
+      <advice>Launch less often: capture the sequence in a HIP graph (in PyTorch, torch.compile with mode="reduce-overhead"), fuse kernels, or give each more work with a larger batch.</advice>
+    </rule>
+
+    <variable name="tiny_dispatches" title="Dispatches under 10 us"/>
+    <variable name="tiny_time" unit="ns"/>
+    <variable name="tiny_share" unit="%" expr="100 * $tiny_time / $kernel_total"/>
+    <!-- Starting and ending a dispatch is taken to cost 2 us. -->
+    <variable name="tiny_cost" unit="ns" expr="MIN($tiny_time, 2000 * $tiny_dispatches)"/>
+    <rule name="many-tiny-kernels" kind="waste" title="Many tiny kernels"
+          when="$tiny_dispatches >= 40 and $tiny_dispatches >= $dispatches / 3 and $tiny_share >= 10"
+          stake="$tiny_cost / $time">
+      <message>{tiny_dispatches} of {dispatches} dispatches last under 10 us, too short to fill the GPU, and take {tiny_share} of the kernels' time.</message>
+      <advice>Fuse neighbouring kernels, or use batched forms that do many small problems in one launch.</advice>
+    </rule>
+
+    <variable name="pauses" title="Long pauses of the host"/>
+    <variable name="host_share" unit="%" expr="100 * $idle_host / $time"/>
+    <rule name="host-bound" kind="limit" title="Host work"
+          when="$has_true_gaps and $host_share >= 15" stake="$host_share / 100">
+      <message>For {host_share} of its time the GPU waits while the host does something else. Pauses over 1 ms: {pauses}.</message>
+      <advice>Find out what runs in the longest gaps, with ROCTx ranges or a CPU profiler, and do it while kernels run: prefetch input, move it to another thread. If it is only set-up, leave it out with --start or --range.</advice>
+    </rule>
+
+    <variable name="unknown_share" unit="%" expr="100 * $idle_unknown / $time"/>
+    <rule name="unexplained-idle" kind="limit" title="Idle GPU"
+          when="$has_true_gaps and $unknown_share >= 15" stake="$unknown_share / 100">
+      <message>The GPU is idle for {unknown_share} of its time in gaps of up to {longest_gap}, and the trace lacks the calls that would say why.</message>
+      <advice>Record again with rocprofv3 --runtime-trace. If the gaps are only set-up, leave them out with --start.</advice>
+    </rule>
+
+    <variable name="synchronisations" title="Waits of the host"/>
+    <variable name="synchronisation_share" unit="%" expr="100 * $idle_synchronisation / $time"/>
+    <rule name="needless-synchronisation" kind="waste" title="Frequent synchronisation"
+          when="$has_true_gaps and $synchronisations >= 10 and $synchronisation_share >= 5"
+          stake="$synchronisation_share / 100">
+      <message>The host waits for the GPU {synchronisations} times in {dispatches} dispatches. Each wait drains the queue, which idles the GPU for {synchronisation_share} of its time.</message>
+      <advice>A stream keeps its order by itself: wait only where the host reads a result. Order streams with hipStreamWaitEvent. In PyTorch, look for .item(), .cpu() and printing in the loop.</advice>
+    </rule>
+
+    <variable name="stream_share" unit="%" expr="100 * $idle_other_stream / $time"/>
+    <rule name="stream-dependency" kind="waste" title="Waiting on another stream"
+          when="$has_true_gaps and $stream_share >= 10" stake="$stream_share / 100">
+      <message>For {stream_share} of the GPU's time, work is queued but held by a wait for another stream.</message>
+      <advice>Keep a chain of dependent kernels on one stream, record events as early as they can be, and queue independent work to run meanwhile.</advice>
+    </rule>
+
+    <variable name="shared_share" unit="%" expr="100 * $idle_other_process / $time"/>
+    <rule name="shared-gpu" kind="limit" title="Processes share a GPU"
+          when="$shared_share >= 15" stake="$shared_share / 100">
+      <message>For {shared_share} of their time, processes run nothing while another has their GPU.</message>
+      <advice>If each rank should have a GPU of its own, call hipSetDevice with the local rank or set ROCR_VISIBLE_DEVICES for each.</advice>
+    </rule>
+
+    <variable name="copies" title="Copies"/>
+    <variable name="small_copies" title="Small copies"/>
+    <variable name="small_copy_time" unit="ns"/>
+    <variable name="small_copy_share" unit="%" expr="100 * $small_copies / $copies"/>
+    <variable name="copy_overhead" unit="ns"/>
+    <variable name="small_copy_cost" unit="ns" expr="$small_copy_time + COALESCE($copy_overhead, 0) * $small_copy_share / 100"/>
+    <rule name="small-copies" kind="waste" title="Many small copies"
+          when="$small_copies >= 50 and $small_copy_cost >= 0.05 * $time" stake="$small_copy_cost / $time">
+      <message>{small_copies} copies, {small_copy_share} of all, are so small that nearly all of their time is fixed cost. With the calls around them they take {small_copy_cost}.</message>
+      <advice>Pack the pieces into one buffer and copy that once, or keep the data on the GPU.</advice>
+    </rule>
+
+    <variable name="pageable_copies" title="Copies that look pageable"/>
+    <variable name="pageable_time" unit="ns"/>
+    <rule name="pageable-copies" kind="waste" title="Copies from pageable memory"
+          when="$pageable_time >= 0.05 * $time" stake="$pageable_time / $time / 2">
+      <message>Copies that take {pageable_time} behave as if their host memory were not pinned: the runtime staged or pinned it, or held up an asynchronous call. Calls: {pageable_copies}.</message>
+      <advice>Allocate the host buffers with hipHostMalloc, or pin them once with hipHostRegister. In PyTorch, use pin_memory=True and non_blocking=True.</advice>
+    </rule>
+
+    <variable name="copy_time" title="Time with a copy running" unit="ns"/>
+    <variable name="hidden_copy_time" unit="ns"/>
+    <variable name="copy_overlap" title="Copy time hidden by compute" unit="%" expr="100 * $hidden_copy_time / $copy_time"/>
+    <variable name="exposed_copy_time" unit="ns" expr="$copy_time - $hidden_copy_time - $small_copy_time"/>
+    <!-- No more can be hidden than there is compute to hide it behind. -->
+    <rule name="copies-not-overlapped" kind="waste" title="Copies not overlapped"
+          when="$has_true_gaps and $exposed_copy_time >= 0.1 * $time and $busy_time - $hidden_copy_time >= 0.1 * $time"
+          stake="MIN($exposed_copy_time, $busy_time - $hidden_copy_time) / $time">
+      <message>Large copies run for {exposed_copy_time} with no kernel beside them; {copy_overlap} of the copy time is hidden.</message>
+      <advice>Split the data into chunks, and copy one with hipMemcpyAsync on a second stream while another is computed on.</advice>
+    </rule>
+    <variable name="exposed_copy_share" unit="%" expr="100 * $exposed_copy_time / $time"/>
+    <rule name="copy-bound" kind="limit" title="Copy bound"
+          when="$exposed_copy_share >= 25 and $exposed_copy_time > $busy_time" stake="$exposed_copy_share / 100">
+      <message>The GPU spends {exposed_copy_share} of its time only copying: {exposed_copy_time}, against {busy_time} in kernels.</message>
+      <advice>Move less: keep data on the GPU between kernels, copy back only results, and use narrower types.</advice>
+    </rule>
+
+    <variable name="allocations" title="Calls that allocate"/>
+    <variable name="frees" title="Calls that free"/>
+    <variable name="allocation_time" unit="ns"/>
+    <!-- A free waits for the GPU, so the time in the calls counts only where nothing better is known. -->
+    <variable name="allocation_cost" unit="ns" expr="COALESCE($idle_allocation, $allocation_time)"/>
+    <rule name="allocation-in-loop" kind="waste" title="Allocation in the loop"
+          when="MIN($allocations, $frees) >= 20 and $allocation_cost >= 0.03 * $time" stake="$allocation_cost / $time">
+      <message>The program allocates {allocations} times and frees {frees} times, which holds it up for {allocation_cost}.</message>
+      <advice>Allocate once and reuse the buffers, carve small ones out of a large one, or take them from a pool with hipMallocAsync.</advice>
+    </rule>
+
+    <variable name="collective_time" title="Time with a collective running" unit="ns"/>
+    <variable name="hidden_collective_time" unit="ns"/>
+    <variable name="collective_overlap" title="Collective time hidden by compute" unit="%"
+              expr="100 * $hidden_collective_time / $collective_time"/>
+    <variable name="exposed_collective_share" unit="%" expr="100 * ($collective_time - $hidden_collective_time) / $time"/>
+    <rule name="collectives-not-overlapped" kind="waste" title="Collectives not overlapped"
+          when="$has_true_gaps and $exposed_collective_share >= 10" stake="$exposed_collective_share / 100">
+      <message>Collectives run with no compute beside them for {exposed_collective_share} of the GPU's time; {collective_overlap} of theirs is hidden.</message>
+      <advice>If one rank is late, mend that first: the others wait for it inside the collective. Then start each collective early on a stream of its own, in buckets, while compute goes on.</advice>
+    </rule>
+  </run>
+
+  <!-- The rank that the others wait for, against their mean. -->
+  <straggler>
+    <variable name="time" unit="ns"/>
+    <variable name="others"/>
+    <variable name="own_compute" unit="ns"/>
+    <variable name="others_compute" unit="ns"/>
+    <variable name="own_collectives" unit="ns"/>
+    <variable name="others_collectives" unit="ns"/>
+    <variable name="excess" unit="%" expr="100 * ($own_compute / $others_compute - 1)"/>
+    <variable name="work_stake" expr="($own_compute - $others_compute) * $others / $time"/>
+    <variable name="wait_stake" expr="($others_collectives - $own_collectives) * $others / $time"/>
+    <rule name="rank-imbalance" kind="limit" title="Uneven work across ranks"
+          when="$excess >= 10 and $work_stake >= 0.03" stake="$work_stake">
+      <message>It computes for {own_compute}, {excess} more than the {others_compute} of the other ranks on average.</message>
+      <advice>Share the work more evenly. If it is even already, compare this rank's kernels with another's (--rank) and check its GPU's clocks and temperature.</advice>
+    </rule>
+    <rule name="late-rank" kind="limit" title="One rank is late"
+          when="$wait_stake >= 0.05 and $wait_stake > 2 * $work_stake" stake="$wait_stake">
+      <message>The other ranks spend {others_collectives} in collectives on average and it only {own_collectives}, so they wait for it; its {own_compute} of compute against their {others_compute} does not explain that.</message>
+      <advice>Look at its gaps with --rank: slow input, logging or checkpoints on one rank, or a core that it shares.</advice>
+    </rule>
+  </straggler>
+
+  <!-- Resources are those that the kernel spent most time with. -->
+  <kernel>
+    <variable name="time" unit="ns"/>
+    <variable name="concurrency"/>
+    <variable name="is_programs"/>
+    <variable name="kernel_share" unit="%"/>
+    <variable name="calls" title="Dispatches"/>
+    <variable name="total" title="Total time" unit="ns"/>
+    <variable name="mean" title="Mean time" unit="ns"/>
+    <variable name="median" title="Median time" unit="ns"/>
+    <variable name="p99" title="99th percentile" unit="ns"/>
+    <variable name="workgroups" title="Workgroups"/>
+    <variable name="workgroup_size" title="Workgroup size"/>
+    <variable name="vgprs" title="Vector registers"/>
+    <variable name="lds_allocation" title="LDS of a workgroup" unit="bytes"/>
+    <variable name="scratch_allocation" title="Scratch of a work-item" unit="bytes"/>
+    <variable name="possible_waves" title="Waves that fit a SIMD"/>
+    <variable name="wave_slots"/>
+    <variable name="limited_by_vgprs"/>
+    <variable name="limited_by_lds"/>
+    <variable name="lanes"/>
+    <variable name="compute_units"/>
+    <variable name="simds_per_cu"/>
+    <variable name="share" unit="%" expr="MIN(100 * $total / MAX($concurrency, 1) / $time, 100)"/>
+    <variable name="matters" expr="$is_programs and $share >= 5 and $mean >= 10000"/>
+    <variable name="grid_waves" expr="$workgroups * CEIL($workgroup_size / $lanes)"/>
+    <variable name="simds" expr="$compute_units * $simds_per_cu"/>
+
+    <rule name="kernel-bound" kind="limit" title="Dominant kernel"
+          when="$matters and ($share >= 20 or $kernel_share >= 60 and $share >= 10)" stake="$share / 100">
+      <message>It has {kernel_share} of the kernels' time and {share} of the GPU's, at {median} a dispatch.</message>
+      <advice>Hardware counters say what limits it: record them with rocprof-compute profile.</advice>
+    </rule>
+
+    <!-- A trace does not say whether the waves wait, so a quarter of the missing ones is a guess. -->
+    <variable name="lacks_waves" expr="$matters and $possible_waves &lt; $wave_slots / 2 and $grid_waves > $possible_waves * $simds"/>
+    <variable name="occupancy_stake" expr="(1 - $possible_waves / $wave_slots) / 4 * $share / 100"/>
+    <rule name="occupancy-limited-by-registers" kind="waste" title="Occupancy limited by registers"
+          when="$lacks_waves and $limited_by_vgprs" stake="$occupancy_stake">
+      <message>With {vgprs} vector registers a work-item, a SIMD holds {possible_waves} of {wave_slots} waves.</message>
+      <advice>If it waits for memory, ask for more waves with __launch_bounds__ or unroll less. Matrix kernels often do best like this.</advice>
+    </rule>
+    <rule name="occupancy-limited-by-lds" kind="waste" title="Occupancy limited by LDS"
+          when="$lacks_waves and $limited_by_lds" stake="$occupancy_stake">
+      <message>With {lds_allocation} of LDS a workgroup, a SIMD holds {possible_waves} of {wave_slots} waves.</message>
+      <advice>If it waits for memory, try smaller tiles or a larger workgroup for each. Matrix kernels often do best like this.</advice>
+    </rule>
+
+    <rule name="register-spills" kind="waste" title="Spills to scratch memory"
+          when="$matters and $scratch_allocation > 0" stake="$share / 1000">
+      <message>Each work-item has {scratch_allocation} of scratch memory, which is as slow as global memory.</message>
+      <advice>Build with -Rpass-analysis=kernel-resource-usage to see why: spilled registers, or a local array with a varying index.</advice>
+    </rule>
+
+    <variable name="lane_use" unit="%" expr="100 * $workgroup_size / CEIL($workgroup_size / $lanes) / $lanes"/>
+    <rule name="partial-waves" kind="waste" title="Waves partly empty"
+          when="$matters and $lane_use &lt; 80" stake="(1 - $lane_use / 100) * $share / 100">
+      <message>Workgroups of {workgroup_size} fill {lane_use} of the lanes of this GPU's waves of {lanes}.</message>
+      <advice>Make the workgroup size a multiple of warpSize. Code written for warps of 32 must use warpSize in its shuffles and ballots too.</advice>
+    </rule>
+
+    <!-- Kernels that run side by side may fill the GPU between them. -->
+    <variable name="fill" expr="MIN($workgroups / $compute_units, COALESCE($grid_waves / $simds, 1))"/>
+    <rule name="small-grid" kind="waste" title="Grid too small"
+          when="$matters and $concurrency &lt; 1.5 and $fill &lt; 0.5" stake="(1 - $fill) * $share / 100">
+      <message>Workgroups in a launch: {workgroups}, of {workgroup_size} work-items each, leave most of the {compute_units} compute units without enough to do.</message>
+      <advice>Split the work more finely, put several problems in one launch, or run other kernels beside it.</advice>
+    </rule>
+  </kernel>
+</definitions>
