@@ -37,6 +37,8 @@ const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
         Kind::Hip,
         &["-lhsa-runtime64"],
     ),
+    ("host_time", "hip/host_time.hip", Kind::Hip, &[]),
+    ("textbook", "hip/textbook.hip", Kind::Hip, &[]),
     ("plugin.so", "hip/plugin.hip", Kind::Hip, &LIBRARY),
     (
         "own-profiler.so",
