@@ -1,8 +1,8 @@
 //! Splits a list of names into groups that fit the hardware, on each GPU by its own definitions.
 
 use anyhow::{Context, Result, bail, ensure};
-use rocprof_metrics::expr::{Dimension, Resolution};
-use rocprof_metrics::{Instances, Pass, PlanError};
+use rocprof_metrics::expr::{Dimension, Expr, Resolution};
+use rocprof_metrics::{Instances, Pass, PlanError, Read};
 
 use crate::{Gpu, Machine};
 
@@ -111,8 +111,26 @@ impl Gpu {
         plan.passes.iter().map(|pass| self.group(pass)).collect()
     }
 
+    /// A Radeon can read all zeros, which only a clock tells from a result. So one is read beside
+    /// what was asked for, if a slot is free.
+    fn spare_clock(&self, pass: &Pass) -> Option<(String, Read)> {
+        let clock = self
+            .catalog
+            .reads(&Expr::Name("GRBM_COUNT".to_owned()))
+            .pop()?;
+        let neighbours = pass
+            .reads
+            .iter()
+            .filter(|(_, read)| read.block == clock.1.block);
+        let has_room = neighbours.count() < self.catalog.block(&clock.1.block)?.slots as usize;
+        let is_radeon = self.catalog.lineage().iter().any(|base| base == "rdna");
+        let is_read = pass.reads.iter().any(|(_, read)| *read == clock.1);
+        (is_radeon && has_room && !is_read).then_some(clock)
+    }
+
     fn group(&self, pass: &Pass) -> Result<rocprof_request::Group> {
-        let reads = pass.reads.iter().map(|(name, read)| {
+        let clock = self.spare_clock(pass);
+        let reads = pass.reads.iter().chain(&clock).map(|(name, read)| {
             let block = self
                 .catalog
                 .block(&read.block)

@@ -61,7 +61,7 @@ fn counters_and_traces_reach_every_format() {
         assert!(
             metrics
                 .iter()
-                .any(|line| line.contains("TCC_HIT") && line.contains("3703701")),
+                .any(|line| line.contains("TCC_HIT") && line.contains("3.7037e+06")),
             "{metrics:?}"
         );
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rocprof_test_harness::{Action, Dispatch, Finished, Rig};
+use rocprof_test_harness::{Action, Dispatch, Finished, Rig, Rocm};
 
 use crate::support::{Profiler, assert_clean, assert_says, on_each, on_newest};
 
@@ -215,38 +215,38 @@ fn a_host_7000_dispatches_ahead_loses_none() {
 fn copies_and_event_timings_are_undisturbed() {
     on_each(&["gfx90a"], |rig| {
         let run = assert_clean(rig.count("--pmc SQ_WAVES", "copies events=5000000"));
-        assert!(
-            run.number("attached_ns").abs_diff(5_000_000) < 50_000,
-            "{}",
-            run.stdout
-        );
-        assert!(run.number("recorded_ns") >= 4_950_000);
+        let [attached, recorded] = ["attached_ns", "recorded_ns"].map(|label| run.number(label));
+        assert!(attached.min(recorded) >= 4_999_000, "{}", run.stdout);
+        // Events that are markers of their own span the kernel's wait for its turn too. In HIP 5
+        // the start event of a launch is one.
+        if rig.rocm != Rocm::V5_2_3 {
+            assert!(attached <= 5_001_000, "{}", run.stdout);
+        }
         assert_eq!(rig.counted("").len(), rig.truth().dispatches.len());
         assert!(rig.kernels_in_reads().iter().all(|&kernels| kernels == 1));
     });
 }
 
 #[test]
-fn a_killed_worker_keeps_its_counts_and_says_if_the_last_is_lost() {
+fn a_sudden_end_keeps_the_counts_and_says_if_the_last_is_lost() {
     on_each(&["gfx90a"], |rig| {
-        let run = rig
-            .count("--pmc SQ_WAVES", "fork launch=50 sync raise=9 end join")
-            .succeeded();
-        // The program learns that a kernel has ended before its counters have been read.
-        let counted = rig.counted("").len();
-        if counted < 50 {
-            assert_says(&run, &["warning:", "1 dispatch"]);
+        for ending in ["raise=9", "_exit=0", "exec"] {
+            let steps = format!("fork launch=30 sync {ending} end join");
+            let run = rig.count("--pmc SQ_WAVES", &steps).succeeded();
+            // The program learns that a kernel has ended before its counters have been read.
+            let counted = rig.counted("").len();
+            if counted < 30 {
+                assert_says(&run, &["warning:", "1 dispatch", "no counters"]);
+            }
+            rig.assert_exact(counted.clamp(29, 30), 64);
         }
-        rig.assert_exact(counted.max(49), 64);
     });
 }
 
 #[test]
 fn the_last_kernel_before_exit_is_counted() {
     on_each(&["gfx90a"], |rig| {
-        for ending in ["exit=0", "_exit=0", "exec"] {
-            rig.count_cleanly("--pmc SQ_WAVES", &format!("launch=30 sync {ending}"));
-            rig.assert_exact(30, 64);
-        }
+        rig.count_cleanly("--pmc SQ_WAVES", "launch=400 sync exit=0");
+        rig.assert_exact(400, 64);
     });
 }

@@ -240,11 +240,27 @@ fn published_text_files_work() {
 }
 
 #[test]
-fn published_yaml_files_work() {
+fn the_published_kernel_filter_works() {
     with_published("kernel_filter.yml", "gfx90a", "--pmc SQ_WAVES", |rig| {
         assert_eq!(ids(&rig.counted("")), [2]);
     });
-    with_published("wavefront_stats.yml", "gfx1100", "", |rig| {
+}
+
+/// It names `SQ_INSTS_WAVE64`, which no GPU has. AMD's tool only warns of that.
+#[test]
+fn the_published_list_for_radeon_works_once_its_unknown_name_is_gone() {
+    let Some(path) = rocprof_test_data::data("traces/pmc-inputs/wavefront_stats.yml") else {
+        return;
+    };
+    let text = std::fs::read_to_string(path).unwrap();
+    on_newest(&["gfx1100"], |rig| {
+        rig.write("in.yml", &text);
+        assert_refused(
+            &rig.count("-i in.yml", NEVER_RUN),
+            &["in.yml", "SQ_INSTS_WAVE64", "SQ_INSTS_WAVE32"],
+        );
+        rig.write("in.yml", &text.replace("    - SQ_INSTS_WAVE64\n", ""));
+        rig.count("-i in.yml", "launch=1 sync").succeeded();
         let counted = rig.counted("");
         let first = |name| {
             counted
@@ -252,6 +268,6 @@ fn published_yaml_files_work() {
                 .find_map(|dispatch| dispatch.values.get(name).copied())
         };
         let found = ["wave_front_size", "MAX_WAVE_SIZE", "SQ_WAVES", "Wavefronts"].map(first);
-        assert_eq!(found, [32.0, 32.0, 8.0, 8.0].map(Some));
+        assert_eq!(found, [32.0, 32.0, 2.0, 2.0].map(Some));
     });
 }

@@ -17,6 +17,9 @@ use super::packet_set::Packets;
 
 const FAILURE: Status = 0x1000;
 
+/// The likely cause, and its remedy, when the library's idea of a GPU is not ours.
+pub const MIXED_MODELS: &str = "it can confuse different GPU models in one process, so show the program one (ROCR_VISIBLE_DEVICES)";
+
 /// The library, as it serves one GPU. It is never closed.
 pub struct Library {
     handle: *mut c_void,
@@ -194,7 +197,7 @@ impl Library {
         );
         if self.info(0, INFO_BLOCK_ID, &mut query)? != SUCCESS {
             return Err(format!(
-                "this aqlprofile does not know block {name} of this GPU, or the GPU itself"
+                "this aqlprofile does not know block {name} of this GPU, or the GPU itself; {MIXED_MODELS}"
             ));
         }
         check(

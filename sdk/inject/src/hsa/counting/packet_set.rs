@@ -8,7 +8,7 @@ use rocprof_abi::hsa::PacketWords;
 use rocprof_live::record::Kind;
 use rocprof_request::{Group, Read};
 
-use super::aqlprofile::{Library, Results};
+use super::aqlprofile::{Library, MIXED_MODELS, Results};
 use crate::thread;
 
 /// aqlprofile does not check an instance's index, and no block has more than this.
@@ -185,8 +185,7 @@ fn places(
     if !events.values().all(fits) {
         let wanted: u32 = entries.iter().map(|entry| entry.units * dies).sum();
         return Err(format!(
-            "aqlprofile gives {} samples where this GPU has {wanted}, or other ones; it can confuse \
-             different GPU models in one process, so show the program one (ROCR_VISIBLE_DEVICES)",
+            "aqlprofile gives {} samples where this GPU has {wanted}, or other ones; {MIXED_MODELS}",
             given.len()
         ));
     }
