@@ -7,6 +7,7 @@ source "$CHECKOUT/scripts/trixie.sh"
 ROCM_PACKAGES=(hip-runtime-amd=6.3.3 rocr-runtime=6.3.3 rocm-comgr=6.3.3)
 DEVICE_LIBS_PACKAGE=rocm-device-libs=6.4.3
 VIZTRACER_VERSION=1.1.1
+PYTHON_REQUIREMENTS=compute/rocpd/examples/requirements.txt
 
 as_root() {
     if ((EUID == 0)); then
@@ -136,6 +137,22 @@ setup_perfetto() {
     [[ -e $link/engine_bundle.js ]] || ln -sfn "$folder" "$link"
 }
 
+fill_python() {
+    say "installing DuckDB and Jupyter in $1"
+    python3 -m venv "$1" >&2 && "$1/bin/python" -m pip install --quiet --only-binary :all: \
+        --requirement "$CHECKOUT/$PYTHON_REQUIREMENTS" >&2
+}
+
+# What runs the example notebook and queries the Parquet dataset.
+setup_python() {
+    local folder link=$CHECKOUT/target/test-tools/python
+    folder=$CACHE/python-$(cksum < "$CHECKOUT/$PYTHON_REQUIREMENTS" | cut -d ' ' -f 1)
+    python3 -c 'import ensurepip' 2> /dev/null || apt_install python3-venv || return
+    fill_once fill_python "$folder" || return
+    mkdir -p "$(dirname "$link")"
+    ln -sfn "$folder" "$link"
+}
+
 # Runs a set-up step without which some tests are skipped.
 optional() {
     "$1" && return
@@ -155,4 +172,5 @@ setup_tests() {
     optional setup_conda_rocm "ROCm 6.3.3"
     optional setup_trixie "ROCTx and RCCL"
     optional setup_perfetto "Perfetto's engine"
+    optional setup_python "DuckDB and Jupyter"
 }

@@ -5,6 +5,7 @@ mod exporter;
 mod finding;
 mod otf2_output;
 mod perfetto_output;
+mod pytorch;
 mod real_files;
 mod rocpd_output;
 mod round_trip;

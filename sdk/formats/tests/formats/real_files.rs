@@ -65,7 +65,6 @@ fn each_kind_of_file_gives_all_its_records() {
         ("legacy-laplacian", [0, 1004, 0, 1004, 0]),
         ("legacy-laplacian/results.db", [0, 1004, 0, 0, 0]),
         ("v2-hip-api", [426, 0, 0, 0, 0]),
-        ("pytorch-bert", [161, 60, 1, 0, 0]),
     ] {
         let all = Collected::read(&traces.join(path)).unwrap();
         assert_eq!(
@@ -121,7 +120,7 @@ fn totals_equal_those_that_the_tools_computed() {
 }
 
 #[test]
-fn chrome_traces_tie_kernels_to_their_launches() {
+fn legacy_chrome_traces_tie_kernels_to_their_launches() {
     let Some(traces) = data("traces") else { return };
     let find = |all: &Collected, parts: &[&str]| {
         all.events
@@ -134,22 +133,6 @@ fn chrome_traces_tie_kernels_to_their_launches() {
     assert_eq!(
         find(&old, &["correlation: CorrelationId(5)", "hipLaunchKernel"]),
         1
-    );
-    let torch = Collected::read(&traces.join("pytorch-bert")).unwrap();
-    let first = [
-        "tid: 6240, correlation: CorrelationId(802)",
-        "2204338330237582, end_ns: 2204338330240668",
-        "grid: [72192, 1, 1]",
-    ];
-    assert_eq!(find(&torch, &first), 1);
-    assert_eq!(
-        find(&torch, &["CorrelationId(814)", "grid: [73728, 1, 1]"]),
-        1
-    );
-    assert_eq!(find(&torch, &["CorrelationId(828)", "lds_bytes: 16384"]), 1);
-    assert_eq!(
-        torch.processes[0].clock.unwrap().realtime_ns,
-        1_751_410_836_000_000_000
     );
 }
 
