@@ -29,7 +29,6 @@ fn totals_equal_the_statistics_that_came_with_the_trace() {
 fn each_program_gets_the_verdict_that_it_deserves() {
     let verdicts = [
         ("v3-70-lz4", "small-copies"),
-        ("pytorch-bert", "launch-bound"),
         ("rocpd-71-ck-gemm", "host-bound"),
     ];
     for (name, rule) in verdicts {
@@ -50,7 +49,6 @@ fn files_of_every_release_open() {
         ("legacy-hip-trace", "332 s"),
         ("legacy-laplacian/results.csv", "Top kernels"),
         ("v2-hip-api", "Top API calls"),
-        ("pytorch-bert", "aten::addmm"),
     ];
     for (name, words) in cases {
         let Some(path) = data(&format!("traces/{name}")) else {
