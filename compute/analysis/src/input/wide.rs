@@ -14,6 +14,8 @@ use crate::workload::accumulator;
 
 /// Large enough to keep polars's threads busy, and small beside the table that results.
 const BLOCK_BYTES: usize = 8 << 20;
+/// Less than this is parsed before threads would have started.
+const BYTES_WORTH_POLARS: usize = 128 << 10;
 
 struct Layout {
     kernel: usize,
@@ -41,23 +43,33 @@ pub fn read(
         timestamps: Timestamps::find(header),
         numbers,
     };
-    let shape = CsvShape::new(
-        file.separator(),
-        header.names().len(),
-        &layout.numbers,
-        &layout.texts(),
-    );
     let mut pass = Pass {
         columns: names.into_iter().map(|name| (name, Vec::new())).collect(),
         ..Pass::default()
     };
+    let mut first = None;
+    while first.is_none() {
+        match file.next_block(BLOCK_BYTES)? {
+            None => return Ok(pass),
+            Some(block) if block.bytes().len() < BYTES_WORTH_POLARS => {
+                layout.append_rows(&block, &mut pass, kernels)?
+            }
+            large => first = large,
+        }
+    }
+    let shape = CsvShape::new(
+        file.separator(),
+        file.header().names().len(),
+        &layout.numbers,
+        &layout.texts(),
+    );
     // Reading, parsing and appending each have a thread.
     let next = || {
-        Some(
-            file.next_block(BLOCK_BYTES)
-                .transpose()?
-                .map(|block| (block, file.bytes_read())),
-        )
+        let block = first
+            .take()
+            .map(Ok)
+            .or_else(|| file.next_block(BLOCK_BYTES).transpose())?;
+        Some(block.map(|block| (block, file.bytes_read())))
     };
     let parse = |read: Result<(Block, u64), Error>| {
         read.map(|(block, done)| (shape.parse(block.bytes()), block, done))

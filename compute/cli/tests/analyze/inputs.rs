@@ -95,6 +95,31 @@ fn columns_that_were_added_or_lost_are_not_taken_for_counters() {
 }
 
 #[test]
+fn a_large_file_is_checked_as_closely_as_a_small_one() {
+    let text = wide_csv(&vec![
+        Dispatch::new("k").with(&[("TCC_HIT_sum", 7.0)]);
+        4000
+    ]);
+    let (most, last) = text.trim_end().rsplit_once('\n').unwrap();
+    assert!(most.len() > 200_000);
+    let with_row = |row: &str| {
+        attempt(
+            with_counters(&format!("{most}\n{row}\n{last}\n")),
+            &["-b", "0.1"],
+        )
+    };
+    assert_has(&with_row("").stdout, "4,000 dispatches");
+    assert_refused(
+        &with_row(&last.replace(",7,", ",7x,")),
+        1,
+        "line 4001: \"7x\"",
+    );
+    for row in [last.rsplit_once(',').unwrap().0, &format!("{last},1")] {
+        assert_refused(&with_row(row), 1, "fields, but the header has");
+    }
+}
+
+#[test]
 fn damaged_files_never_cause_a_panic() {
     let pieces = [
         "",
