@@ -37,7 +37,7 @@
     <variable name="gap_per_launch" unit="ns" expr="$starved_time / $dispatches"/>
     <variable name="mean_kernel" unit="ns" expr="$kernel_total / $dispatches"/>
     <rule name="launch-bound" kind="limit" title="Launch bound"
-          when="$has_true_gaps and $dispatches >= 20 and $starved_share >= 15" stake="$starved_share / 100">
+          when="$has_true_gaps and $dispatches >= 20 and $starved_share >= 15 and $gap_per_launch &lt; 1e6" stake="$starved_share / 100">
       <message>The GPU waits between launches for {starved_share} of its time: {gap_per_launch} for each kernel, which runs for {mean_kernel} on average.</message>
       <advice>Launch less often: capture the sequence in a HIP graph (in PyTorch, torch.compile with mode="reduce-overhead"), fuse kernels, or give each more work with a larger batch.</advice>
     </rule>
@@ -123,11 +123,13 @@
       <message>Large copies run for {exposed_copy_time} with no kernel beside them; {copy_overlap} of the copy time is hidden.</message>
       <advice>Split the data into chunks, and copy one with hipMemcpyAsync on a second stream while another is computed on.</advice>
     </rule>
-    <variable name="exposed_copy_share" unit="%" expr="100 * $exposed_copy_time / $time"/>
+    <!-- With the time in copy calls, which is all there is to go by where copies were not traced. -->
+    <variable name="copy_wait" unit="ns" expr="$idle_copy - COALESCE($small_copy_cost, 0)"/>
+    <variable name="copy_wait_share" unit="%" expr="100 * $copy_wait / $time"/>
     <rule name="copy-bound" kind="limit" title="Copy bound"
-          when="$exposed_copy_share >= 25 and $exposed_copy_time > $busy_time" stake="$exposed_copy_share / 100">
-      <message>The GPU spends {exposed_copy_share} of its time only copying: {exposed_copy_time}, against {busy_time} in kernels.</message>
-      <advice>Move less: keep data on the GPU between kernels, copy back only results, and use narrower types.</advice>
+          when="$has_true_gaps and $copy_wait_share >= 25" stake="$copy_wait_share / 100">
+      <message>The GPU waits for copies for {copy_wait_share} of its time: {copy_wait}, against {busy_time} in kernels.</message>
+      <advice>Move less, and less often: keep data on the GPU between kernels, copy back only results, and use narrower types.</advice>
     </rule>
 
     <variable name="allocations" title="Calls that allocate"/>

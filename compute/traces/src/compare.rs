@@ -63,8 +63,8 @@ impl Comparison {
             is_like_for_like,
             figures,
             calls: pair_timings(both.map(|report| {
-                let own = report.calls.iter().filter(|row| !row.is_nested);
-                own.map(|row| (&*row.name, row.timing)).collect()
+                let own = report.calls.iter().filter(|row| !row.is_nested());
+                own.map(|row| (&*row.name, row.own)).collect()
             })),
             copies: pair_timings(both.map(|it| {
                 it.copies

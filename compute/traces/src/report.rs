@@ -237,10 +237,17 @@ pub struct KernelRow {
 pub struct CallRow {
     pub name: String,
     pub timing: Timing,
-    /// Only the runtime called it, inside calls that are listed too.
-    pub is_nested: bool,
-    /// In percent of the time in the program's own calls.
+    /// Without the calls that a library made inside other calls, which are listed too.
+    pub own: Timing,
+    /// Of the time in all such calls, in percent.
     pub share: f64,
+}
+
+impl CallRow {
+    /// Whether the program itself never called it.
+    pub fn is_nested(&self) -> bool {
+        self.own.count == 0
+    }
 }
 
 #[derive(Debug, Clone)]

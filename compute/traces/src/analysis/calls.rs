@@ -19,7 +19,7 @@ impl Calls {
     pub fn new(scope: &Scope<'_>) -> Self {
         let (mut calls, functions) = (Self::default(), &scope.trace.functions);
         let mut durations = vec![Vec::new(); functions.len()];
-        let mut own = vec![(0.0, 0.0); functions.len()];
+        let mut own = durations.clone();
         for part in &scope.parts {
             let launches: Option<HashSet<u32>> = scope
                 .picks_dispatches()
@@ -34,24 +34,29 @@ impl Calls {
                 };
                 durations[call.function as usize].push(ns);
                 if call.outermost == position {
-                    let (count, total_ns) = &mut own[call.function as usize];
-                    (*count, *total_ns) = (*count + 1.0, *total_ns + ns as f64);
+                    own[call.function as usize].push(ns);
                 }
             }
         }
-        let all_ns = own.iter().map(|&(_, ns)| ns).sum();
-        for ((function, mut durations), (count, ns)) in functions.iter().zip(durations).zip(own) {
+        for ((function, mut durations), mut own) in functions.iter().zip(durations).zip(own) {
+            let own = Timing::of(&mut own);
             let sums = calls.by_role.entry(function.role).or_default();
-            *sums = (sums.0 + count, sums.1 + ns);
+            *sums = (sums.0 + own.count as f64, sums.1 + own.total_ns);
             calls.rows.extend((!durations.is_empty()).then(|| CallRow {
                 name: function.name.clone(),
                 timing: Timing::of(&mut durations),
-                is_nested: count == 0.0,
-                share: percent(ns, all_ns),
+                own,
+                share: 0.0,
             }));
         }
-        let time = |row: &CallRow| row.timing.total_ns;
-        calls.rows.sort_by(|a, b| time(b).total_cmp(&time(a)));
+        let all_ns = calls.rows.iter().map(|row| row.own.total_ns).sum();
+        for row in &mut calls.rows {
+            row.share = percent(row.own.total_ns, all_ns);
+        }
+        calls.rows.sort_by(|a, b| {
+            let of_all = b.timing.total_ns.total_cmp(&a.timing.total_ns);
+            b.own.total_ns.total_cmp(&a.own.total_ns).then(of_all)
+        });
         calls
     }
 

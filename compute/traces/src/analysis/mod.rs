@@ -180,7 +180,7 @@ impl Analysis<'_> {
             (
                 self.ranges.guessed,
                 ["dispatch or copy has", "dispatches or copies have"],
-                "no launch in the trace; ranges count such work by when it ran",
+                "no launch in the trace, so their ranges are guessed; --hip-trace records launches",
             ),
         ];
         let present = counts.into_iter().filter(|(count, ..)| *count > 0);

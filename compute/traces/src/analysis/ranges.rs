@@ -10,10 +10,13 @@ use crate::Timing;
 use crate::report::RangeRow;
 use crate::trace::{Gpu, Process, Range, Work};
 
+/// Work launched on an idle GPU is taken to start within this time.
+const LATENCY_NS: u64 = 50_000;
+
 #[derive(Default)]
 pub(super) struct Ranges {
     pub rows: Vec<RangeRow>,
-    /// Work whose launch is not in the trace, and which was placed by when it ran.
+    /// Work whose launch is not in the trace, and whose range is a guess.
     pub guessed: u64,
 }
 
@@ -72,6 +75,37 @@ fn hull(a: Span, b: Span) -> Span {
     }
 }
 
+/// The thread, id and start of each range that has an id, in that order.
+struct Openings(Vec<(u32, u64, u64)>);
+
+impl Openings {
+    fn new(process: &Process) -> Self {
+        let numbered = process.ranges.iter().filter(|it| it.correlation != 0);
+        let opening = |it: &Range| Some((it.tid?, it.correlation, it.span.start_ns));
+        let mut openings: Vec<_> = numbered.filter_map(opening).collect();
+        openings.sort_unstable();
+        Self(openings)
+    }
+
+    /// The earliest that work can have been launched, where its call is not in the trace. Ids are
+    /// handed out in order, so it was after the last range with a lower one opened. And it was not
+    /// long before the GPU last left idleness, at `streak_ns`, or it would have started sooner.
+    fn guess_launch(&self, tid: u32, work: &Work, streak_ns: u64) -> u64 {
+        let after = self
+            .0
+            .partition_point(|it| (it.0, it.1) <= (tid, work.correlation));
+        let Some(&(_, _, opened_ns)) = self.0[..after].last().filter(|it| it.0 == tid) else {
+            return work.span.start_ns;
+        };
+        let next = self.0.get(after).filter(|it| it.0 == tid);
+        let latest_ns = next.map_or(u64::MAX, |it| it.2.saturating_sub(1));
+        streak_ns
+            .saturating_sub(LATENCY_NS)
+            .min(latest_ns)
+            .max(opened_ns)
+    }
+}
+
 struct Launches {
     /// Each piece of work by the thread that launched it, and when.
     by_thread: Sums<(u32, u64)>,
@@ -81,25 +115,24 @@ struct Launches {
 
 impl Launches {
     fn new(process: &Process, gpus: &[&Gpu], picks: impl Fn(&Work) -> bool) -> Self {
-        // Where calls are not traced, work may carry the id of the range that it was launched in.
-        let numbered = process.ranges.iter().filter(|it| it.correlation != 0);
-        let ranges: HashMap<u64, u64> = numbered
-            .map(|it| (it.correlation, it.span.start_ns))
-            .collect();
+        let openings = Openings::new(process);
         let (mut launches, mut guessed) = (Vec::new(), 0);
         for gpu in gpus {
-            for work in gpu
-                .work
-                .iter()
-                .filter(|it| it.duration_ns().is_some() && picks(it))
-            {
-                let tid = gpu.lanes[work.lane as usize].tid;
-                let launch = match (process.launch_of(work), ranges.get(&work.correlation)) {
-                    (Some(call), _) => (call.tid, call.span.start_ns),
-                    (None, Some(&start_ns)) => (tid, start_ns),
-                    (None, None) => {
+            let mut streak = Span::default();
+            for work in gpu.work.iter().filter(|it| it.duration_ns().is_some()) {
+                if work.span.start_ns > streak.end_ns.saturating_add(LATENCY_NS) {
+                    streak = work.span;
+                }
+                streak.end_ns = streak.end_ns.max(work.span.end_ns);
+                if !picks(work) {
+                    continue;
+                }
+                let launch = match process.launch_of(work) {
+                    Some(call) => (call.tid, call.span.start_ns),
+                    None => {
                         guessed += 1;
-                        (tid, work.span.start_ns)
+                        let tid = gpu.lanes[work.lane as usize].tid;
+                        (tid, openings.guess_launch(tid, work, streak.start_ns))
                     }
                 };
                 launches.push((launch, work.span));

@@ -20,5 +20,5 @@ pub(super) fn end(scope: &Scope<'_>, timeline: &Timeline) -> Option<u64> {
             all += work.len();
         }
     }
-    (timeline.usage.share(idle_ns) >= 15.0 && 3 * before <= all).then_some(end_ns)
+    (timeline.usage.share(idle_ns) >= 15.0 && 2 * before <= all).then_some(end_ns)
 }

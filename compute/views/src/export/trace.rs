@@ -51,7 +51,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         "steady_from_ns": report.steady_from_ns,
         "launch_latency": {"all": if_any(&latency.all), "when_idle": if_any(&latency.when_idle)},
         "kernels": kernels(report, request),
-        "apis": list(&report.calls, |row| named(&row.name, &row.timing, json!({"nested": row.is_nested}))),
+        "apis": list(&report.calls, |row| named(&row.name, &row.timing, json!({"own_calls": row.own.count, "own_ns": row.own.total_ns}))),
         "copies": list(&report.copies, |row| named(&row.name, &row.timing, json!({"bytes": row.bytes}))),
         "ranges": list(&report.ranges, |row| {
             let on_gpu = json!({"launches": row.operations, "gpu_ns": row.gpu_ns, "projected_ns": row.projected_ns});

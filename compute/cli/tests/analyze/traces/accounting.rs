@@ -137,16 +137,20 @@ fn a_range_owns_what_its_thread_launched_in_it_whenever_that_ran() {
 }
 
 #[test]
-fn ranges_say_when_they_go_by_the_time_that_work_ran() {
+fn without_calls_the_range_of_a_launch_is_guessed() {
     let program = Program::new().repeat(2, |it| {
-        it.range("step", |it| it.kernel("k", 50).synchronise())
+        it.range("a", |it| it.kernel("k", 300).kernel("k", 300));
+        it.range("b", |it| it.kernel("k", 70));
+        it.synchronise()
+            .think(500)
+            .kernel("outside", 9)
+            .synchronise()
+            .think(500)
     });
     let report = trace(program.without_calls().save(), &[]);
-    assert_eq!(us(&report["ranges"][0]["gpu_ns"]), 100.0);
-    assert_has(
-        report["notes"][0].as_str().unwrap(),
-        "no launch in the trace",
-    );
+    assert_eq!(us(&named(&report["ranges"], "a")["gpu_ns"]), 1200.0);
+    assert_eq!(us(&named(&report["ranges"], "b")["gpu_ns"]), 140.0);
+    assert_has(report["notes"][0].as_str().unwrap(), "ranges are guessed");
 }
 
 #[test]
@@ -179,8 +183,8 @@ fn calls_inside_calls_are_not_counted_twice() {
     let report = trace(&folder, &[]);
     assert_eq!(report["figures"]["allocations"], 1.0);
     assert_eq!(
-        named(&report["apis"], "hsa_amd_memory_pool_allocate")["nested"],
-        true
+        named(&report["apis"], "hsa_amd_memory_pool_allocate")["own_calls"],
+        0
     );
     assert!(!analyze(&folder, &[]).stdout.contains("hsa_amd"));
 }

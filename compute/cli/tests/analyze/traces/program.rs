@@ -221,16 +221,16 @@ impl Program {
         text: &'static str,
         body: impl Fn(&mut Self) -> &mut Self,
     ) -> &mut Self {
-        let (start, tid) = (self.now, self.tid);
-        body(self);
+        let (start, at) = (self.now, self.events.len());
         self.events.push(Event::Marker(Marker {
             kind,
             text,
-            tid,
+            tid: self.tid,
             correlation: self.origin().correlation,
-            span: span(start, self.now),
             ..Marker::default()
         }));
+        body(self);
+        *self.events[at].span_mut() = span(start, self.now);
         self
     }
 

@@ -188,6 +188,17 @@ fn holes_in_a_trace_are_not_blamed_on_the_program() {
 }
 
 #[test]
+fn copy_calls_alone_show_that_copies_set_the_pace() {
+    let mut program = Program::new().repeat(5, |it| {
+        it.copy("hipMemcpy", MIB, 900, true).kernel("k", 100)
+    });
+    program
+        .events
+        .retain(|event| !matches!(event, Event::Copy(_)));
+    assert_eq!(rules(program.save())[0], "copy-bound");
+}
+
+#[test]
 fn a_busy_gpu_has_no_finding_but_its_kernel() {
     let program = Program::new().repeat(100, |it| it.kernel("k", 200));
     assert_eq!(rules(program.save()), ["kernel-bound"]);

@@ -3,7 +3,7 @@
 use rocprof_analysis::quantity;
 use rocprof_text::{counted, duration};
 use rocprof_traces::Report;
-use rocprof_traces::report::{GpuUse, RankRow};
+use rocprof_traces::report::{GpuUse, RankRow, Subject};
 
 use super::{TraceLayout, share};
 use crate::text::grid::Align::{Left, Name, Right};
@@ -183,6 +183,11 @@ impl Page {
             ("Done at", Right),
             ("", Left),
         ]);
+        let is_blamed = report
+            .concerns
+            .iter()
+            .any(|it| it.subject == Subject::Straggler);
+        let is_uneven = is_blamed || balance.imbalance >= 5.0;
         let mut ranks: Vec<(usize, &RankRow)> = balance.ranks.iter().enumerate().collect();
         if ranks.len() > layout.most_rows {
             ranks.sort_by_key(|(at, rank)| {
@@ -198,7 +203,7 @@ impl Page {
                 self.span(rank.usage.idle_ns(), layout),
                 self.span(rank.finished_at_ns as f64, layout),
                 Line::toned(
-                    if at == balance.straggler {
+                    if at == balance.straggler && is_uneven {
                         "straggler"
                     } else {
                         ""

@@ -66,7 +66,7 @@ impl Page {
         let rows = report
             .calls
             .iter()
-            .filter(|row| layout.is_full || !row.is_nested);
+            .filter(|row| layout.is_full || !row.is_nested());
         let rows: Vec<_> = rows.collect();
         if rows.is_empty() {
             return;
@@ -79,12 +79,11 @@ impl Page {
         };
         let mut grid = timing_grid(&[("Function", Name)], &[("Share", Right)]);
         for row in rows.iter().take(most) {
-            let cells = self.timing(row.timing.count, &row.timing, layout);
-            let last = if row.is_nested {
-                Line::toned("nested", Tone::Faint)
-            } else {
-                share(row.share)
+            let (timing, last) = match row.is_nested() {
+                true => (&row.timing, Line::toned("nested", Tone::Faint)),
+                false => (&row.own, share(row.share)),
             };
+            let cells = self.timing(timing.count, timing, layout);
             grid.push(
                 [row.name.as_str().into()]
                     .into_iter()
