@@ -87,11 +87,6 @@
     <message>With {lds_allocation} of LDS a workgroup, a SIMD holds {possible_waves} of {wave_slots}.</message>
     <advice>Use smaller tiles, or share each tile among a larger workgroup.</advice>
   </rule>
-  <rule name="occupancy-limited-by-workgroup" kind="waste" title="Occupancy (workgroup)"
-        when="$lacks_waves and $limited_by_workgroup > 0.5" stake="$occupancy_stake">
-    <message>With workgroups of {workgroup_size}, a SIMD holds {possible_waves} of {wave_slots}.</message>
-    <advice>Try workgroups of 256.</advice>
-  </rule>
 
   <rule name="register-spills" kind="waste" title="Spills to scratch"
         when="$scratch_allocation > 0" stake="$wait_share / 400">

@@ -14,11 +14,10 @@ use crate::workload::{accumulator, beside_level};
 use crate::{Averaging, Normalization, Workload};
 
 /// Variables that come from fitting each dispatch's kernel into a compute unit.
-const OCCUPANCY: [(&str, Option<Limiter>); 4] = [
+const OCCUPANCY: [(&str, Option<Limiter>); 3] = [
     ("waves_that_fit", None),
     ("limited_by_vgprs", Some(Limiter::Vgprs)),
     ("limited_by_lds", Some(Limiter::Lds)),
-    ("limited_by_workgroup", Some(Limiter::WorkgroupSize)),
 ];
 
 /// A formula with what it needs to know of its place.

@@ -8,7 +8,7 @@ use rocprof_test_data::data;
 
 /// The variables that the analysis supplies.
 const FACTS: &str = "duration recorded_duration channel waves_that_fit limited_by_vgprs limited_by_lds \
-    limited_by_workgroup product_memory_bw measured_hbmbw measured_l2bw measured_l1bw cu_per_gpu simd_per_cu \
+    product_memory_bw measured_hbmbw measured_l2bw measured_l1bw cu_per_gpu simd_per_cu \
     se_per_gpu num_xcd wave_size max_waves_per_cu max_sclk max_mclk total_l2_chan lds_banks_per_cu sqc_per_gpu \
     pipes_per_gpu hbm_bw num_hbm_channels";
 

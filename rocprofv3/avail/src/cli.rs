@@ -37,14 +37,19 @@ enum Command {
     Binary(binary::Options),
 }
 
+fn refuse(error: &clap::Error) -> ! {
+    if error.to_string().starts_with("error:") {
+        let _ = write!(io::stderr(), "rocprofv3-avail: ");
+    }
+    error.exit()
+}
+
 pub fn main() -> ExitCode {
-    let options = Options::parse();
+    let options = Options::try_parse().unwrap_or_else(|error| refuse(&error));
     // Checked here, as clap misses a conflict between options on either side of the command.
     if !options.selection.arch.is_empty() && options.selection.picks_present_gpus() {
         let message = "--arch cannot be used with --device or --topology";
-        Options::command()
-            .error(ErrorKind::ArgumentConflict, message)
-            .exit();
+        refuse(&Options::command().error(ErrorKind::ArgumentConflict, message));
     }
     let say = |level: &str, message: &str| {
         let _ = writeln!(
