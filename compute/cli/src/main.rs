@@ -3,6 +3,7 @@
 mod analyze;
 mod terminal;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -18,6 +19,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program, collect its hardware counters into a workload folder, and report on them
+    #[command(name = rocprof_profile::SUBCOMMAND)]
+    Profile(rocprof_profile::Arguments),
     /// Report on recorded hardware counters: what limits each kernel, and what to try
     #[command(after_help = analyze::EXAMPLES)]
     Analyze(analyze::Arguments),
@@ -36,21 +40,42 @@ impl std::fmt::Display for Misuse {
 impl std::error::Error for Misuse {}
 
 fn main() -> ExitCode {
-    let matches = Cli::command()
-        .try_get_matches()
-        .unwrap_or_else(|error| refuse(&error));
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
-    let own_matches = matches.subcommand().map_or(&matches, |(_, own)| own);
-    let outcome = match cli.command {
-        Command::Analyze(arguments) => analyze::run(&arguments, own_matches),
-    };
-    outcome.unwrap_or_else(|error| {
+    run(std::env::args_os().collect()).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         terminal::complain("error", &format!("{error:#}"));
         ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
     })
+}
+
+fn run(words: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    let matches = Cli::command()
+        .try_get_matches_from(words)
+        .unwrap_or_else(|error| refuse(&error));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
+    let own_matches = matches.subcommand().map_or(&matches, |(_, own)| own);
+    match cli.command {
+        Command::Analyze(arguments) => analyze::run(&arguments, own_matches),
+        Command::Profile(arguments) => {
+            let profiled = rocprof_profile::run(&arguments, &terminal::complain)?;
+            profiled.map_or(Ok(ExitCode::SUCCESS), report)
+        }
+    }
+}
+
+/// Ends a profile with what `analyze` says of it.
+fn report(profiled: rocprof_profile::Profiled) -> anyhow::Result<ExitCode> {
+    let mut path = OsString::from("--path=");
+    path.push(profiled.folder);
+    let mut words = vec![terminal::COMMAND.into(), "analyze".into(), path];
+    words.extend(
+        profiled
+            .panels
+            .iter()
+            .map(|id| format!("--block={id}").into()),
+    );
+    run(words)
 }
 
 fn refuse(error: &clap::Error) -> ! {

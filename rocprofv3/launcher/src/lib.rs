@@ -40,6 +40,7 @@ pub use folders::{discard, live_parent};
 pub use library::{unpack as unpack_library, write_roctx};
 pub use periods::Period;
 pub use program::{Ending, NotStarted, become_program, run_untraced, signal_name};
+pub use signals::release as release_signals;
 pub use survivors::Survivor;
 
 use self::program::Program;
@@ -71,6 +72,8 @@ pub struct Plan {
 pub struct Run {
     pub pid: u32,
     pub ending: Ending,
+    /// The signal with which the user asked to stop, however the program took it.
+    pub stop_request: Option<i32>,
     /// The folder of the recording.
     pub recording: PathBuf,
     /// Processes of the run that outlive the program.
@@ -137,6 +140,7 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
     Ok(Run {
         pid: program.pid(),
         ending,
+        stop_request: program.stop_request(),
         survivors: survivors::find(&live_folder),
         recording,
         control,

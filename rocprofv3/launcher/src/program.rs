@@ -108,7 +108,7 @@ pub struct Program {
     child: Child,
     held: Held,
     witness: Option<Witness>,
-    last_stop_request: Option<Instant>,
+    last_stop_request: Option<(Instant, i32)>,
     /// When we give up waiting, and for which signal.
     deadline: Option<(Instant, i32)>,
 }
@@ -127,6 +127,11 @@ impl Program {
 
     pub fn pid(&self) -> u32 {
         self.child.id()
+    }
+
+    /// The last signal with which we were asked to stop.
+    pub fn stop_request(&self) -> Option<i32> {
+        self.last_stop_request.map(|(_, signal)| signal)
     }
 
     /// Waits a while, relaying any signal. Returns how the program ended, if it has.
@@ -181,9 +186,9 @@ impl Program {
         {
             return;
         }
-        let previous = self.last_stop_request.replace(Instant::now());
+        let previous = self.last_stop_request.replace((Instant::now(), signal));
         let insists =
-            signal == libc::SIGINT && previous.is_some_and(|time| time.elapsed() < INSISTENCE);
+            signal == libc::SIGINT && previous.is_some_and(|(time, _)| time.elapsed() < INSISTENCE);
         if insists || signals::is_in_status(self.pid(), "SigIgn", signal) {
             self.deadline
                 .get_or_insert((Instant::now() + GRACE, signal));

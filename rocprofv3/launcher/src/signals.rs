@@ -126,7 +126,13 @@ pub fn is_in_status(pid: u32, field: &str, signal: c_int) -> bool {
     set.is_some_and(|set| set >> (signal - 1) & 1 == 1)
 }
 
-/// The signals that we hold back for the rest of this process's life.
+/// Lets signals end this process again, until the next run. One that is pending does so at once.
+pub fn release() {
+    change_mask(libc::SIG_SETMASK, &inherited().mask);
+    change_mask(libc::SIG_BLOCK, &set_of([libc::SIGXFSZ]));
+}
+
+/// The signals that we hold back from now on, unless they are [`release`]d.
 pub struct Held(sigset_t);
 
 impl Held {

@@ -30,6 +30,7 @@ const LIBRARY: [&str; 2] = ["-shared", "-fPIC"];
 /// Name, source, kind and further options.
 const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
     ("sample", "hip/sample.hip", Kind::Hip, &[]),
+    ("vcopy", "hip/vcopy.hip", Kind::Hip, &[]),
     ("steps", "hip/steps.hip", Kind::Hip, &[]),
     (
         "counters",

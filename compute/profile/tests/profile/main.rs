@@ -1,0 +1,6 @@
+mod collecting;
+mod planning;
+mod resuming;
+mod roofline;
+mod support;
+mod vcopy;
