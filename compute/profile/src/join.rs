@@ -11,6 +11,8 @@ use crate::readings::{Dispatch, Readings};
 /// than the jitter of a launch.
 const UNSTEADY_RATIO: u64 = 2;
 const JITTER_NS: u64 = 50_000;
+/// The same for a dispatch against the median of those like it, which cold caches often double.
+const OUTLIER_RATIO: u64 = 10;
 const KERNELS_NAMED: usize = 3;
 
 /// A row of the workload.
@@ -154,6 +156,31 @@ pub fn gaps(rows: &[Row<'_>], passes: usize) -> Option<String> {
         "a kernel must run {passes} times with one grid to get all its counters, so some are missing for {}; \
          choose fewer panels with -b, or leave out --multiplex",
         lacking(rows, passes)?
+    ))
+}
+
+/// Says which dispatches take a very different time from others of their kernel and grid.
+pub fn outliers(rows: &[Row<'_>]) -> Option<String> {
+    let mut alike: BTreeMap<_, Vec<(u64, &Row<'_>)>> = BTreeMap::new();
+    for row in rows {
+        let time = row.end_ns().checked_sub(row.launch.start_ns);
+        let key = (row.kernel, row.launch.grid, row.launch.node);
+        alike.entry(key).or_default().extend(time.map(|time| (time, row)));
+    }
+    let mut found = Vec::new();
+    for times in alike.values_mut().filter(|times| times.len() > 2) {
+        times.sort_by_key(|(time, _)| *time);
+        let median = times[times.len() / 2].0;
+        let is_far = |time: u64| time.max(median) / OUTLIER_RATIO > time.min(median) && time.abs_diff(median) > JITTER_NS;
+        found.extend(times.iter().filter(|(time, _)| is_far(*time)).map(|&(time, row)| (time, median, row)));
+    }
+    let &(time, median, _) = found.iter().max_by_key(|(time, median, _)| time.abs_diff(*median))?;
+    Some(format!(
+        "dispatches of one kernel and grid disagree: {} took a very different time, at worst {} against a median of {}. \
+         Averages blend them; -d chooses dispatches",
+        some_of(found.iter().map(|(.., row)| *row), rows.len()),
+        duration(time as f64),
+        duration(median as f64)
     ))
 }
 

@@ -201,6 +201,7 @@ impl<'a> Job<'a> {
                 .iter()
                 .for_each(|it| self.warn(it)),
         }
+        join::outliers(&rows).iter().for_each(|it| self.warn(it));
         let gpus = self
             .gpus_of(&rows)
             .into_iter()
