@@ -165,16 +165,28 @@ pub fn outliers(rows: &[Row<'_>]) -> Option<String> {
     for row in rows {
         let time = row.end_ns().checked_sub(row.launch.start_ns);
         let key = (row.kernel, row.launch.grid, row.launch.node);
-        alike.entry(key).or_default().extend(time.map(|time| (time, row)));
+        alike
+            .entry(key)
+            .or_default()
+            .extend(time.map(|time| (time, row)));
     }
     let mut found = Vec::new();
     for times in alike.values_mut().filter(|times| times.len() > 2) {
         times.sort_by_key(|(time, _)| *time);
         let median = times[times.len() / 2].0;
-        let is_far = |time: u64| time.max(median) / OUTLIER_RATIO > time.min(median) && time.abs_diff(median) > JITTER_NS;
-        found.extend(times.iter().filter(|(time, _)| is_far(*time)).map(|&(time, row)| (time, median, row)));
+        let is_far = |time: u64| {
+            time.max(median) / OUTLIER_RATIO > time.min(median) && time.abs_diff(median) > JITTER_NS
+        };
+        found.extend(
+            times
+                .iter()
+                .filter(|(time, _)| is_far(*time))
+                .map(|&(time, row)| (time, median, row)),
+        );
     }
-    let &(time, median, _) = found.iter().max_by_key(|(time, median, _)| time.abs_diff(*median))?;
+    let &(time, median, _) = found
+        .iter()
+        .max_by_key(|(time, median, _)| time.abs_diff(*median))?;
     Some(format!(
         "dispatches of one kernel and grid disagree: {} took a very different time, at worst {} against a median of {}. \
          Averages blend them; -d chooses dispatches",

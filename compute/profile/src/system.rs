@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rocprof_counting::{Gpu, PowerLevel};
-use rocprof_topology::{SYSTEM_ROOT, read_properties};
+use rocprof_topology::SYSTEM_ROOT;
 
 /// AMD's names for the folders of workloads, by PCI device id.
 const MODELS: [(&str, &[u64]); 10] = [
@@ -219,24 +219,22 @@ impl System<'_> {
         }
     }
 
-    fn topology(self, part: &str) -> PathBuf {
-        Path::new(SYSTEM_ROOT).join(format!("nodes/{}/{part}/properties", self.0.node.id))
+    /// A property of a part of the GPU. Those of caches are not all numbers.
+    fn topology(self, part: &str, name: &str) -> Option<u64> {
+        let path = format!("{SYSTEM_ROOT}/nodes/{}/{part}/properties", self.0.node.id);
+        let value = labelled(&path, &format!("{name} ")).parse().ok();
+        value.filter(|&value| value > 0)
     }
 
     fn memory(self, name: &str) -> Option<f64> {
-        let value = *read_properties(&self.topology("mem_banks/0"))
-            .ok()?
-            .get(name)?;
-        (value > 0).then_some(value as f64)
+        self.topology("mem_banks/0", name).map(|it| it as f64)
     }
 
     /// The driver lists the vector cache first among those of level 1.
     fn cache_kib(self, level: u64) -> Option<u64> {
-        let caches =
-            (0..self.property("caches_count")?).map(|it| self.topology(&format!("caches/{it}")));
-        let mut caches = caches.filter_map(|path| read_properties(&path).ok());
-        let cache = caches.find(|cache| cache.get("level") == Some(&level))?;
-        cache.get("size").copied().filter(|&size| size > 0)
+        let mut caches = (0..self.property("caches_count")?).map(|it| format!("caches/{it}"));
+        let cache = caches.find(|cache| self.topology(cache, "level") == Some(level))?;
+        self.topology(&cache, "size")
     }
 
     fn sysfs(self, file: &str) -> String {

@@ -91,11 +91,15 @@ fn one_slow_pass_is_flagged_and_the_median_taken() {
 fn readings_that_disagree_are_flagged() {
     let Some(rig) = rig(&["gfx90a"]) else { return };
     let catalog = Catalog::builtin("gfx90a").unwrap();
-    let [all, local] = ["TCC_EA_RDREQ", "TCC_EA_RDREQ_DRAM"].map(|name| event(&catalog, name).unwrap());
+    let [all, local] =
+        ["TCC_EA_RDREQ", "TCC_EA_RDREQ_DRAM"].map(|name| event(&catalog, name).unwrap());
     let rig = rig.with_scenario(&format!("[*]\n{all} total 1000\n{local} total 1200\n"));
     let script = "$0 gate=20000 gate=5000000 gate=20000 sync";
     let ended = profile(&rig, "-p out -b 17.2.2", script).succeeded();
-    assert_has(&ended.stderr, "1 of 3 dispatches (1 of gate) took a very different time, at worst 5.00 ms against a median of 20.0");
+    assert_has(
+        &ended.stderr,
+        "1 of 3 dispatches (1 of gate) took a very different time, at worst 5.00 ms against a median of 20.0",
+    );
     assert_has(&ended.stdout, "below 0: a difference of counts");
 }
 

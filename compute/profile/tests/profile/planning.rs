@@ -76,7 +76,7 @@ fn a_latency_is_of_one_run() {
 }
 
 #[test]
-fn no_recorded_workload_took_fewer_passes() {
+fn no_recorded_workload_took_fewer_passes_for_its_counters() {
     let recorded: [(&str, &str, &[&str]); 9] = [
         ("vcopy/MI100", "gfx908", &[]),
         ("vcopy/MI200", "gfx90a", &[]),
@@ -88,17 +88,44 @@ fn no_recorded_workload_took_fewer_passes() {
         ("ipblocks_TCC/MI300X_A1", "gfx942", &["TCC"]),
         ("kernel_names/MI200", "gfx90a", &["4"]),
     ];
-    let mut longer = Vec::new();
     for (workload, target, chosen) in recorded {
         let Some(folder) = rocprof_test_data::data(&format!("workloads/{workload}/perfmon")) else {
             return;
         };
-        let theirs = fs::read_dir(folder).unwrap().count();
-        let ours = plan(&Catalog::builtin(target).unwrap(), chosen)
-            .passes
-            .len();
-        println!("{workload}: {ours} passes against {theirs}");
-        longer.extend((ours > theirs).then_some(workload));
+        let read = |entry: std::io::Result<fs::DirEntry>| fs::read_to_string(entry.unwrap().path());
+        let theirs: Vec<String> = fs::read_dir(folder)
+            .unwrap()
+            .map(|it| read(it).unwrap())
+            .collect();
+        let catalog = Catalog::builtin(target).unwrap();
+        let ours = plan(&catalog, chosen).passes;
+        println!("{workload}: {} passes against {}", ours.len(), theirs.len());
+
+        // The MI350 was recorded before its panels had all their counters.
+        assert!(
+            ours.len() <= theirs.len() || target == "gfx950",
+            "{workload}"
+        );
+        let recorded: BTreeSet<&str> = theirs
+            .iter()
+            .flat_map(|it| it.split([' ', '[', '\n']))
+            .collect();
+        let is_shared = |request: &&String| {
+            request.starts_with("accumulate") || recorded.contains(request.as_str())
+        };
+        let shared: Vec<&String> = ours
+            .iter()
+            .flat_map(|pass| &pass.requests)
+            .filter(is_shared)
+            .collect();
+        let for_shared = catalog.plan(&shared).unwrap().passes.len();
+        println!(
+            "    {for_shared} for the {} counters that both have",
+            BTreeSet::from_iter(&shared).len()
+        );
+        assert!(
+            shared.len() > 20 && for_shared <= theirs.len(),
+            "{workload}"
+        );
     }
-    assert_eq!(longer, [""; 0]);
 }
