@@ -17,6 +17,10 @@ impl Version {
         (self.bytes as usize).saturating_sub(size_of::<Self>()) / size_of::<usize>()
     }
 
+    fn is_blank(self) -> bool {
+        (self.major, self.bytes) == (0, 0)
+    }
+
     /// Whether this is a root table whose pointers we know.
     pub fn is_known_root(self) -> bool {
         (1..=3).contains(&self.major) && self.slots() >= 2
@@ -37,6 +41,9 @@ pub enum Table {
 /// The size of the AMD table in ROCm 5.6, since when it has only grown at its end.
 const AMD_SLOTS_SETTLED: usize = 55;
 
+/// With no finalizer installed, which is the rule, these are there and fail, and the head is blank.
+const FINALIZER_SLOTS: usize = 6;
+
 impl Table {
     /// Whether [`position`](Self::position) holds for a table with this head.
     pub fn is_known(self, version: Version) -> bool {
@@ -49,6 +56,7 @@ impl Table {
                     (1, 48 | 51) | (1 | 2, AMD_SLOTS_SETTLED..)
                 )
             }
+            Table::Finalizer if version.is_blank() => true,
             Table::Finalizer | Table::Image => matches!(version.major, 1 | 2),
             Table::Tools => version.major == 1,
         }
@@ -56,7 +64,10 @@ impl Table {
 
     /// Where a table with this head keeps the function that has had `slot` since ROCm 5.6.
     pub fn position(self, version: Version, slot: usize) -> Option<usize> {
-        let slots = version.slots();
+        let slots = match self {
+            Table::Finalizer if version.is_blank() => FINALIZER_SLOTS,
+            _ => version.slots(),
+        };
         if self != Table::Amd || slots >= AMD_SLOTS_SETTLED {
             return (slot < slots).then_some(slot);
         }

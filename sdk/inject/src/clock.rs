@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use rocprof_live::boottime_ns;
 
-use crate::sys::ticks;
+use crate::sys::{ticks, uninterrupted};
 
 /// How far one reading of the real clock is extrapolated.
 const WINDOW_TICKS: u64 = 1 << 20;
@@ -40,7 +40,10 @@ pub struct Clock {
 fn kernel_trusts_ticks() -> bool {
     static TRUSTS: OnceLock<bool> = OnceLock::new();
     let path = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    *TRUSTS.get_or_init(|| std::fs::read(path).is_ok_and(|source| source == b"tsc\n"))
+    let ask = || std::fs::read(path).is_ok_and(|source| source == b"tsc\n");
+    *TRUSTS
+        .get()
+        .unwrap_or_else(|| uninterrupted(|| TRUSTS.get_or_init(ask)))
 }
 
 impl Clock {

@@ -39,6 +39,8 @@ pub struct Thread {
     writer: RefCell<Option<Writer<'static>>>,
     /// Left behind by a fork: its chunk is the parent's.
     is_stale: Cell<bool>,
+    /// The destructors of its thread-local storage have begun to run.
+    pub is_ending: Cell<bool>,
     last_id: Cell<u64>,
     /// The innermost recorded call.
     pub call: Cell<u64>,
@@ -105,7 +107,7 @@ impl Thread {
     pub fn write<T>(&self, write: impl FnOnce(&mut Writer<'static>) -> Option<T>) -> Option<T> {
         // Borrowed only if a signal handler has interrupted a record with a traced call.
         let Ok(mut writer) = self.writer.try_borrow_mut() else {
-            process::tally(Tally::RecordsDropped);
+            process::tally(Tally::RecordsInterrupted);
             return None;
         };
         if writer.is_none() {
@@ -116,7 +118,7 @@ impl Thread {
 
     #[cold]
     fn new_writer(&self) -> Option<Writer<'static>> {
-        let arena = (!self.is_stale.get()).then(process::arena)??;
+        let arena = (!self.is_stale.get()).then(|| sys::uninterrupted(process::arena))??;
         Some(Writer::new(arena, self.tid))
     }
 

@@ -65,6 +65,7 @@ pub enum Tally {
     InternalErrors,
     ScratchUnsupported,
     RangesTooDeep,
+    RecordsInterrupted,
 }
 
 impl Tally {

@@ -10,7 +10,7 @@ use super::entry::Arguments;
 use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource};
 use crate::process::{self, Process};
 use crate::thread::{self, Request, Thread};
-use crate::{hsa, markers};
+use crate::{hsa, markers, sys};
 
 const STREAM_LEGACY: u64 = 1;
 const STREAM_PER_THREAD: u64 = 2;
@@ -45,7 +45,7 @@ impl Call {
         );
         if function.is_recorded(run.tracing) && (run.is_collecting() || is_timeless) {
             if !process.defined[row].load(Relaxed) {
-                define(thread, process, row);
+                sys::uninterrupted(|| define(thread, process, row));
             }
             call.record = write_record(thread, row, arguments);
         }

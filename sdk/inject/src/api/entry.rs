@@ -12,10 +12,13 @@ use rocprof_live::definition::domain;
 use super::call::Call;
 use super::{FUNCTIONS, Role, target};
 use crate::process::{self, guarded};
+use crate::sys::Errno;
 use crate::{markers, sys};
 
 const HIP_ERROR_NOT_SUPPORTED: u64 = 801;
 const NCCL_INVALID_USAGE: u64 = 5;
+/// The result recorded for a call that an exception ended.
+const UNWOUND: u64 = u64::MAX;
 /// Both of HIP's launch configurations keep their stream here.
 const CONFIGURATION_STREAM_WORD: usize = 4;
 
@@ -86,9 +89,15 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
         registers: &[a, b, c, d, e, f],
         stack: &stack.0,
     };
-    let target = target(row);
-    let call = guarded(|| Call::begin(row, arguments)).flatten();
-    let result = match (target, FUNCTIONS[row].domain) {
+    let errno = Errno::of_this_thread();
+    let (target, call) = errno.kept(|| (target(row), guarded(|| Call::begin(row, arguments))));
+    let mut pending = Pending {
+        call: call.flatten(),
+        arguments,
+        errno,
+        result: UNWOUND,
+    };
+    pending.result = match (target, FUNCTIONS[row].domain) {
         // SAFETY: the target gets every register and stack word that its caller set for it.
         (Some(target), _) => unsafe {
             mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack)
@@ -97,10 +106,25 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
         (None, domain::RCCL) => NCCL_INVALID_USAGE,
         (None, _) => 0,
     };
-    if let Some(call) = call {
-        guarded(|| call.end(arguments, result));
+    pending.result
+}
+
+/// Ends its call when dropped, and so also when an exception from a callback passes through.
+struct Pending<'a> {
+    call: Option<Call>,
+    arguments: Arguments<'a>,
+    errno: Errno,
+    result: u64,
+}
+
+impl Drop for Pending<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(call) = self.call.take() {
+            self.errno
+                .kept(|| guarded(|| call.end(self.arguments, self.result)));
+        }
     }
-    result
 }
 
 /// The program's own ROCTx library, if it has one, still gets the call and decides the result.
@@ -121,7 +145,7 @@ pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row:
             mem::transmute::<usize, unsafe extern "C-unwind" fn(u64) -> u64>(target)(argument)
         }
     });
-    let ours = guarded(|| match function.role {
+    let record = || match function.role {
         _ if !is_wrapped => 0,
         Role::Push => markers::push(text) as u64,
         Role::Pop => markers::pop().map_or(u64::MAX, |level| level as u64),
@@ -138,6 +162,7 @@ pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row:
             markers::mark(text);
             0
         }
-    });
+    };
+    let ours = Errno::of_this_thread().kept(|| guarded(record));
     theirs.or(ours).unwrap_or(0)
 }

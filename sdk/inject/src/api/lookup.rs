@@ -6,9 +6,9 @@
 
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{hint, mem};
 
 use super::table::EXPORTS;
 use super::{FUNCTIONS, forget_targets, target};
@@ -83,8 +83,9 @@ unsafe extern "C" fn look_up_traced(handle: *mut c_void, name: *const c_char) ->
     let stub = function.stub as usize;
     match target {
         // Only we define it, so the program must learn that it is not there, from `dlerror` too.
+        // As a tail call this would search on from the program, and find us again.
         // SAFETY: as above.
-        None if found == stub => unsafe { real_dlsym()(libc::RTLD_NEXT, name) },
+        None if found == stub => hint::black_box(unsafe { real_dlsym()(libc::RTLD_NEXT, name) }),
         Some(target) if target == found && function.needs_wrapper(process::tracing()) => stub,
         _ => found,
     }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use rocprof_abi::hsa::{Agent, PitchedPointer, SUCCESS, Signal, Status};
+use rocprof_abi::hsa::{Agent, PitchedPointer, SUCCESS, Signal, Status, Times};
 use rocprof_live::layout::{Tally, header};
 use rocprof_live::record::{Kind, MemoryCopy};
 
@@ -15,6 +15,8 @@ use super::real::forward;
 use super::{Hook, agents, is_active};
 use crate::process::{self, guarded, lock};
 use crate::thread;
+
+const HOST_TO_HOST: u32 = 0;
 
 struct Flight {
     completion: Completion,
@@ -61,7 +63,13 @@ fn land(flight: &Flight) -> bool {
     if !flight.completion.is_done() {
         return false;
     }
-    if let Some(times) = flight.completion.copy_times() {
+    // Some runtimes do not time what their own threads copy. From submission to now holds it.
+    let bounds = || Times {
+        start_ns: flight.record.start_ns,
+        end_ns: thread::current().clock.now_ns(),
+    };
+    let times = flight.completion.copy_times();
+    if let Some(times) = times.or_else(|| (flight.direction == HOST_TO_HOST).then(bounds)) {
         let record = MemoryCopy {
             start_ns: times.start_ns,
             end_ns: times.end_ns,
@@ -116,6 +124,7 @@ fn watch(source: End, destination: End, bytes: u64, signal: Signal) -> Option<Co
     let [from, to] =
         [source, destination].map(|(address, agent)| agents::owner_of_memory(address, agent));
     let record = MemoryCopy {
+        start_ns: thread::current().clock.now_ns(),
         origin: thread::current().origin(),
         bytes,
         source: source.0,

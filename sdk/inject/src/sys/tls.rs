@@ -62,24 +62,45 @@ pub fn current() -> &'static Thread {
 #[cold]
 #[inline(never)]
 pub fn replace(make: impl FnOnce() -> Thread) -> *mut Thread {
+    super::uninterrupted(|| {
+        let thread = Box::into_raw(Box::new(make()));
+        set(thread);
+        free_at_exit(thread);
+        thread
+    })
+}
+
+fn key() -> Option<libc::pthread_key_t> {
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let thread = Box::into_raw(Box::new(make()));
-    set(thread);
-    let key = KEY.get_or_init(|| {
+    *KEY.get_or_init(|| {
         let mut key = 0;
         // SAFETY: `key` is valid for the write, and this library is never unloaded.
         (unsafe { libc::pthread_key_create(&mut key, Some(on_thread_exit)) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
+    })
+}
+
+/// Only the first 32 keys of a process can be set without the program's allocator.
+pub extern "C" fn reserve_key() {
+    key();
+}
+
+fn free_at_exit(thread: *mut Thread) {
+    if let Some(key) = key() {
         // SAFETY: the key exists.
         unsafe { libc::pthread_setspecific(key, thread.cast()) };
     }
-    thread
 }
 
 unsafe extern "C" fn on_thread_exit(thread: *mut c_void) {
+    let thread = thread.cast::<Thread>();
+    // The destructors of the program's keys come after ours and may end ranges, so we ask for
+    // another round.
+    // SAFETY: `replace` boxed it.
+    if !unsafe { &*thread }.is_ending.replace(true) {
+        return free_at_exit(thread);
+    }
     set(ptr::null_mut());
-    // SAFETY: `replace` boxed it, and nothing refers to it any more.
-    let thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
+    // SAFETY: as above, and nothing refers to it any more.
+    let thread = unsafe { Box::from_raw(thread) };
     crate::process::guarded(|| drop(thread));
 }

@@ -6,7 +6,7 @@ use rocprof_live::layout::{Tally, header};
 use super::chunks::Chunks;
 use super::index::Index;
 
-const TALLIES: [(Tally, &str, &str); 10] = [
+const TALLIES: [(Tally, &str, &str); 11] = [
     (
         Tally::RecordsDropped,
         "records_dropped",
@@ -56,6 +56,11 @@ const TALLIES: [(Tally, &str, &str); 10] = [
         Tally::RangesTooDeep,
         "ranges_too_deep",
         "ROCTx ranges were nested more than 65,536 deep and not recorded",
+    ),
+    (
+        Tally::RecordsInterrupted,
+        "records_interrupted",
+        "records are missing because a signal handler made traced calls while another was being written",
     ),
 ];
 
