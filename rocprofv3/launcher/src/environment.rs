@@ -2,8 +2,9 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
 use rocprof_live::FOLDER_VARIABLE;
 
 use crate::Plan;
@@ -16,7 +17,11 @@ pub fn variables(
     library: &Path,
     live_folder: &Path,
     warn: &mut dyn FnMut(&str),
-) -> Vec<(&'static str, OsString)> {
+) -> Result<Vec<(&'static str, OsString)>> {
+    let asked_for = plan.preload.iter().map(|path| {
+        preloadable(path).with_context(|| format!("cannot preload {}", path.display()))
+    });
+    let asked_for = asked_for.collect::<Result<Vec<_>>>()?;
     let existing = |name| env::var_os(name).filter(|value| !value.is_empty());
     let joined = |ours: Vec<&OsStr>, name, separator: &str| {
         let existing = existing(name);
@@ -25,7 +30,7 @@ pub fn variables(
     };
     let preloads = [library]
         .into_iter()
-        .chain(plan.preload.iter().map(|path| path.as_path()));
+        .chain(asked_for.iter().map(PathBuf::as_path));
     let mut variables = vec![
         (FOLDER_VARIABLE, live_folder.into()),
         joined(preloads.map(Path::as_os_str).collect(), "LD_PRELOAD", ":"),
@@ -60,7 +65,23 @@ pub fn variables(
             "the profiler that {name} names will see no GPU work during this run"
         ));
     }
-    variables
+    Ok(variables)
+}
+
+/// The loader would only complain and carry on. A bare name is left for it to search for; any other
+/// is made absolute, since the program may change its folder before it starts children.
+fn preloadable(path: &Path) -> Result<PathBuf> {
+    let is_bare = path.parent() == Some(Path::new("")) && !path.exists();
+    let path = if is_bare {
+        path.to_owned()
+    } else {
+        path.metadata().and_then(|_| path::absolute(path))?
+    };
+    ensure!(
+        !path.to_string_lossy().contains([' ', ':']),
+        "LD_PRELOAD cannot hold a path with a blank or a colon"
+    );
+    Ok(path)
 }
 
 /// Two profilers on one queue get each other's times wrong, so only the debug agent stays.

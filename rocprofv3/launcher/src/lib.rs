@@ -112,7 +112,7 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
         manifest
             .write(recording.path())
             .map_err(|error| anyhow!(error))?;
-        let variables = environment::variables(plan, &library, live_folder.path(), warn);
+        let variables = environment::variables(plan, &library, live_folder.path(), warn)?;
         Ok((control, Program::start(&plan.command, variables)?))
     };
     let (control, mut program) = match { start }() {

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::{env, process};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rocprof_counting::PowerLevel;
 use rocprof_launcher::{Ending, Plan, Sighting, Tracing, signal_name};
 use rocprof_recording::Manifest;
 use rocprof_text::printable;
@@ -178,15 +179,11 @@ fn gpu(node: &Node) -> [Check; 3] {
         number("device_id"),
         number("fw_version")
     );
-    let path = format!("/sys/class/drm/renderD{minor}/device/power_dpm_force_performance_level");
-    let level = line_of(&path).unwrap_or_else(|| "unknown".to_owned());
-    // From RDNA on, the counters' clock is gated unless a profile level is set.
-    let verdict = match number("gfx_target_version") >= 100_000 && !level.starts_with("profile_") {
-        true => Verdict::Limited(format!(
-            "counters may read zero at this level: echo profile_standard | sudo tee {path}"
-        )),
-        false => Verdict::Fine,
-    };
+    let power = PowerLevel::of(node);
+    let level = power.level.as_deref().unwrap_or("unknown");
+    let verdict = power.remedy().map_or(Verdict::Fine, |remedy| {
+        Verdict::Limited(format!("counters may read zero at this level: {remedy}"))
+    });
     [
         Check("GPU", facts, Verdict::Fine),
         access(&format!("/dev/dri/renderD{minor}")),

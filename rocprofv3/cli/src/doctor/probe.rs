@@ -16,7 +16,6 @@ const HIP_NAMES: [&str; 4] = [
     "libamdhip64.so.6",
     "libamdhip64.so.5",
 ];
-const COUNTER_NAMES: [&str; 2] = ["libhsa-amd-aqlprofile64.so.1", "libhsa-amd-aqlprofile64.so"];
 
 /// Each library is `None` if it was not found.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -75,12 +74,15 @@ pub fn look(root: Option<&Path>) -> Findings {
         }
         (file, version)
     });
-    let counters = load(&COUNTER_NAMES, root).map(|(library, file)| {
-        // SAFETY: the symbol is only looked for.
-        (
-            file,
-            unsafe { library.get::<*const ()>("aqlprofile_pmc_create_packets") }.is_ok(),
-        )
+    let counters = rocprof_counting::find_library(root).ok().and_then(|path| {
+        // SAFETY: this is ROCm's library, and the symbol is only looked for.
+        let is_v2 = unsafe {
+            let library = Box::leak(Box::new(Library::new(&path).ok()?));
+            library
+                .get::<*const ()>("aqlprofile_pmc_create_packets")
+                .is_ok()
+        };
+        Some((path.display().to_string(), is_v2))
     });
     Findings { hsa, hip, counters }
 }

@@ -59,7 +59,22 @@ impl Splitter {
     fn long(&mut self, command: &Command, word: &[u8]) -> Result<()> {
         let mut halves = word.splitn(2, |&byte| byte == b'=');
         let name = String::from_utf8_lossy(halves.next().unwrap_or_default());
-        refused::check(&name)?;
+        if let Err(refusal) = refused::check(&name) {
+            // Scripts turn off what `--sys-trace` would include, and that much we can do.
+            let value = halves
+                .next()
+                .map(|value| OsStr::from_bytes(value).to_owned());
+            let value = value.or_else(|| self.boolean());
+            let is_switch = name.ends_with("-trace") || name.ends_with("-enabled") || name == "att";
+            let is_off = value
+                .and_then(|value| boolean(value.to_str()?))
+                .is_some_and(|on| on != TRUE);
+            return if is_switch && is_off {
+                Ok(())
+            } else {
+                Err(refusal.into())
+            };
+        }
         let option =
             named(command, &name).ok_or_else(|| leave_to_clap(command, format!("--{name}")))?;
         self.add(option, halves.next())

@@ -141,6 +141,17 @@ impl Destination {
     }
 }
 
+fn format_of(kind: &str) -> Option<Format> {
+    Some(match kind {
+        "config.json" => return None,
+        "results.json" => Format::Json,
+        "results.db" => Format::Rocpd,
+        "results.pftrace" => Format::Pftrace,
+        "results.otf2" | "results.def" | "results" => Format::Otf2,
+        _ => Format::Csv,
+    })
+}
+
 fn folder_or_here(folder: PathBuf) -> PathBuf {
     if folder.as_os_str().is_empty() {
         ".".into()
@@ -156,10 +167,16 @@ fn folder_or_here(folder: PathBuf) -> PathBuf {
 pub struct Namer {
     destination: Destination,
     launched: SystemTime,
+    /// On exporting a run again, the formats to write: its files in others are not in the way.
+    added_formats: Option<Vec<Format>>,
 }
 
 impl Namer {
-    pub fn new(destination: &Destination, recording: &Path) -> Self {
+    pub fn new(
+        destination: &Destination,
+        recording: &Path,
+        added_formats: Option<Vec<Format>>,
+    ) -> Self {
         // By the file system's clock, which on a network may not be ours.
         let launched = recording
             .join(Manifest::FILE_NAME)
@@ -168,6 +185,7 @@ impl Namer {
         Self {
             destination: destination.clone(),
             launched: launched.unwrap_or(SystemTime::UNIX_EPOCH),
+            added_formats,
         }
     }
 
@@ -205,8 +223,13 @@ impl Namer {
     }
 
     fn claim(&self, mut prefix: PathBuf, pid: u32, kinds: &[String]) -> PathBuf {
+        let is_written = |kind: &&String| {
+            let formats = self.added_formats.as_ref();
+            formats.is_none_or(|formats| format_of(kind).is_none_or(|own| formats.contains(&own)))
+        };
+        let kinds: Vec<_> = kinds.iter().filter(is_written).collect();
         let times = |prefix: &Path| -> Vec<_> {
-            let modified = |kind: &String| {
+            let modified = |kind: &&String| {
                 suffixed(prefix, kind)
                     .metadata()
                     .and_then(|file| file.modified())
@@ -225,7 +248,7 @@ impl Namer {
                 let aside = asides
                     .find(|aside| times(aside).is_empty())
                     .unwrap_or_default();
-                for kind in kinds {
+                for kind in &kinds {
                     let _ = fs::rename(suffixed(&prefix, kind), suffixed(&aside, kind));
                 }
                 if times(&prefix).is_empty() {

@@ -112,7 +112,11 @@ impl Export<'_> {
             rank: self.settings.launch.rank,
             command: &self.settings.program,
         };
-        let namer = Namer::new(self.destination, folder);
+        let added_formats = self
+            .program_pid
+            .is_none()
+            .then(|| options.output_format.clone());
+        let namer = Namer::new(self.destination, folder, added_formats);
         let _turn = self.take_turn();
         let run_prefix = namer.for_run(&program, options);
         let mut outcome = self.write(&recording, namer, run_prefix.clone())?;

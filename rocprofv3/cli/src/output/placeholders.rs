@@ -14,12 +14,12 @@ use crate::options::Usage;
 /// Keeps a name made from a long command within what file systems allow.
 const VALUE_LIMIT_BYTES: usize = 120;
 
-/// A key, the name of a variable, or a short key.
+/// A key, the name of a variable, or a short key. `%pdi%` is a misspelt key, and not `%p` with text.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let forms = r"%(?:env|ENV)\{(\w+)\}%|\$(?:env|ENV)\{(\w+)\}|%q\{(\w+)\}";
     let keys = "hostname|pid|ppid|pgid|psid|psize|job|rank|size|nid|cwd|tag|argv|argt|args|arg[0-9]+|launch_date|launch_time";
     Regex::new(&format!(
-        r"{forms}|%({keys})%|\{{({keys})\}}|%([hpjrs])|(%\w+%)"
+        r"{forms}|%({keys})%|\{{({keys})\}}|%[a-z]{{3}}[a-z_]*%|%([hpjrs])|%\w+%"
     ))
     .expect("the pattern is valid")
 });
