@@ -1,0 +1,6 @@
+//! Records written as a traced process writes them, moved, and read back.
+
+mod damage;
+mod round_trip;
+mod stored;
+mod support;

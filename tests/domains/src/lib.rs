@@ -1,0 +1,9 @@
+//! What the tests and the benchmark of tracing share: the programs of `fixtures/domains`, a way to
+//! run them under `rocprofv3`, and SQL over what it wrote.
+
+mod database;
+mod lab;
+pub mod programs;
+
+pub use database::Database;
+pub use lab::{Lab, assert_says, has_tool, on_each, on_one, on_rocm_6};
