@@ -315,7 +315,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..60 {
             let name: String = (0..random.usize(1..9))
-                .map(|_| random.choice("aZ é#:-'%{".chars()).unwrap())
+                .map(|_| {
+                    random
+                        .choice(['a', 'Z', ' ', 'é', '#', ':', '-', '\'', '%', '{'])
+                        .unwrap()
+                })
                 .collect();
             let (on, quoted) = (random.bool(), serde_json::to_string(&name).unwrap());
             let job = serde_json::json!({"stats": on, "output_file": name, "output_format": ["csv", "json"]});
