@@ -69,6 +69,10 @@ impl Lab {
         Self::with_gpus(rocm, &["gfx90a"])
     }
 
+    pub fn with_power_level(self, level: &str) -> Self {
+        Self(self.0.with_power_level(level))
+    }
+
     pub fn with_gpus(rocm: Rocm, gpus: &[&str]) -> Self {
         Self(Rig::new(rocm, gpus))
     }

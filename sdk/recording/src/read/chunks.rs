@@ -58,7 +58,10 @@ impl Chunks {
             }
         }
         let Some(location) = latest.remove(&0) else {
-            return Ok(None);
+            return match chunks.damage.count {
+                0 => Ok(None),
+                _ => Err(chunks.damage.first.into()),
+            };
         };
         let mut header = Vec::new();
         chunks.read(location, &mut header)?;

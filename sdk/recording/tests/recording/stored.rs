@@ -31,7 +31,7 @@ fn a_recording_of_format_version_1_opens() {
         "{x=7, y=5, z=3}, {x=8, y=4, z=2}",
         "first(BusyFor) [56, 20, 6] on gfx90a",
         "HostToDevice of Some(3145728)",
-        "Free of 4194304",
+        "hipFree(0x",
         "Scratch Allocate of 54525952",
         "ThreadRange \"freed at once\"",
     ] {
@@ -44,6 +44,8 @@ fn a_recording_of_format_version_1_opens() {
             "{part}"
         );
     }
+    let frees = |event: &String| event.ends_with(" Free of 4194304");
+    assert!(read.events.iter().any(frees));
     let misuse = [
         "null_marker_text",
         "unmatched_pops",

@@ -20,7 +20,7 @@ fn check(run: &Finished, start: &str) -> String {
 #[test]
 fn a_working_machine_passes_and_its_versions_are_given() {
     on_each_rocm(|rocm| {
-        let lab = Lab::with_gpus(rocm, &["gfx90a", "gfx1030"]);
+        let lab = Lab::with_gpus(rocm, &["gfx90a", "gfx1030"]).with_power_level("auto");
         let run = lab.profile("--doctor");
         for fine in [
             "driver",
