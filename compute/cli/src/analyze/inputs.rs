@@ -76,6 +76,9 @@ impl Inputs {
         for (files, filter) in traces.unwrap_or_default().iter().zip(filters) {
             inputs.add_trace(files, arguments, filter)?;
         }
+        if inputs.traces.len() < paths.len() {
+            inputs.traces.clear();
+        }
         Ok(inputs)
     }
 
@@ -90,6 +93,10 @@ impl Inputs {
         let trace = files.load(&mut |records| counting.update(records));
         drop(counting);
         let trace = trace.map_err(|error| anyhow!("{error}"))?;
+        // Only reading a JSON file or a database shows that counters are all it holds.
+        if trace.processes.is_empty() && !self.workloads.is_empty() {
+            return Ok(());
+        }
         warn(&trace.warnings, None);
         let report = trace.report(&arguments.selection(filter));
         self.traces

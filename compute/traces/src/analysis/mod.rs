@@ -110,6 +110,10 @@ impl Analysis<'_> {
         }
         let stake = |concern: &Concern| concern.finding.stake_ns.unwrap_or(0.0);
         concerns.sort_by(|a, b| stake(b).total_cmp(&stake(a)));
+        let steady_from_ns = self
+            .timeline
+            .steady_from_ns
+            .filter(|_| self.has_true_gaps());
         Report {
             path: trace.path.clone(),
             duration_ns: trace.duration_ns,
@@ -121,7 +125,7 @@ impl Analysis<'_> {
             gpus: self.timeline.gpus,
             usage: self.timeline.usage,
             longest_gaps: self.timeline.longest_gaps,
-            steady_from_ns: self.timeline.steady_from_ns,
+            steady_from_ns,
             latency: self.timeline.latency,
             kernels,
             calls: self.calls.rows,

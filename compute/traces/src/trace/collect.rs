@@ -121,9 +121,9 @@ impl<'a> Collector<'a> {
             let kernel = &source[dispatch.kernel];
             let position = self.current.kernels.entry(dispatch.kernel.0);
             let position = *position.or_insert_with(|| {
-                let name = strip_descriptor_suffix(&kernel.name);
+                let name = strip_descriptor_suffix(kernel.name.trim());
                 intern(&mut self.kernels, &mut self.trace.kernels, name, |name| {
-                    let kind = KernelKind::of(kernel);
+                    let kind = KernelKind::of(&name, kernel.is_runtime_internal());
                     Kernel { name, kind }
                 })
             });

@@ -1,6 +1,5 @@
 //! What functions and kernels are for, told from their names.
 
-use rocprof_events::Kernel;
 use rocprof_text::truncate_kernel_name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,15 +46,15 @@ pub enum KernelKind {
 }
 
 impl KernelKind {
-    pub(crate) fn of(kernel: &Kernel) -> Self {
+    pub(crate) fn of(name: &str, is_runtime_internal: bool) -> Self {
         let begins = |prefixes: &[&str]| {
-            let bare = truncate_kernel_name(&kernel.name);
+            let bare = truncate_kernel_name(name);
             prefixes.iter().any(|prefix| bare.starts_with(prefix))
         };
         // PyTorch names the runtime's fill kernel after the call.
-        if kernel.is_runtime_internal() || kernel.name.starts_with("Memset (") {
+        if is_runtime_internal || begins(&["__amd_rocclr_"]) || name.starts_with("Memset (") {
             Self::Runtime
-        } else if kernel.name.contains("ccl") && begins(&["nccl", "rccl", "msccl"]) {
+        } else if name.contains("ccl") && begins(&["nccl", "rccl", "msccl"]) {
             Self::Collective
         } else {
             Self::Program

@@ -1,7 +1,8 @@
 //! Each rule, on a program with the fault and on its twin with the advice followed.
 
-use rocprof_events::Event;
+use rocprof_events::{Counter, CounterIndex, CounterValue, Counters, Event};
 use rocprof_formats::Format;
+use tempfile::TempDir;
 
 use super::program::{COLLECTIVE, Program, save};
 use super::rules;
@@ -196,6 +197,45 @@ fn copy_calls_alone_show_that_copies_set_the_pace() {
         .events
         .retain(|event| !matches!(event, Event::Copy(_)));
     assert_eq!(rules(program.save())[0], "copy-bound");
+}
+
+/// Twenty kernels far apart, each with its counters, and perhaps not in a kernel trace.
+fn counted(is_traced: bool) -> TempDir {
+    let mut program = Program::new()
+        .repeat(20, |it| it.kernel("k", 20).think(900))
+        .without_calls();
+    program.process.counters.push(Counter {
+        name: "SQ_WAVES".into(),
+        ..Counter::default()
+    });
+    let values = &[CounterValue {
+        counter: CounterIndex(0),
+        value: Some(64.0),
+    }];
+    let counters = program
+        .dispatches()
+        .map(|&mut dispatch| Event::Counters(Counters { dispatch, values }));
+    let counters: Vec<_> = counters.collect();
+    program.events.retain(|_| is_traced);
+    program.events.extend(counters);
+    program.save()
+}
+
+#[test]
+fn the_gaps_of_a_counter_run_are_not_judged() {
+    let folder = counted(true);
+    assert_has(
+        &analyze(&folder, &[]).stdout,
+        "Counters were collected in this run",
+    );
+    assert!(!rules(&folder).contains(&"unexplained-idle".to_owned()));
+}
+
+#[test]
+fn a_file_with_counters_alone_has_no_trace() {
+    let report = json(counted(false), &[]);
+    assert_eq!(report["workloads"][0]["dispatches"], 20);
+    assert_eq!(report["traces"].as_array().unwrap().len(), 0);
 }
 
 #[test]

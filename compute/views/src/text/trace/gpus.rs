@@ -238,7 +238,7 @@ fn unused(report: &Report) -> Option<String> {
 fn set_up(report: &Report) -> Option<String> {
     let ms = (report.steady_from_ns? / 1000) as f64 / 1000.0;
     Some(format!(
-        "Most work follows the last long gap: --start {ms}ms leaves out the set-up."
+        "Long gaps come early, as in a set-up: --start {ms}ms leaves them out."
     ))
 }
 
