@@ -23,7 +23,13 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     if let Some(from_clap) = error.downcast_ref::<clap::Error>() {
-        from_clap.exit();
+        if !from_clap.use_stderr() {
+            from_clap.exit();
+        }
+        let text = format!("rocprofv3: {from_clap}");
+        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        messages::lines(messages::Level::Error, &lines);
+        return ExitCode::from(2);
     }
     if error
         .downcast_ref::<io::Error>()

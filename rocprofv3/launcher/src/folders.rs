@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io, path, process};
 
 use anyhow::{Context, Result};
-use rocprof_recording::{FOLDER_NAME, Manifest};
+use rocprof_recording::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
@@ -102,8 +102,17 @@ pub fn create(output_folder: &Path, warn: &mut dyn FnMut(&str)) -> Result<(TempD
     Ok((live, recording.with_context(context)?))
 }
 
+/// A recording may have been copied among other files, and those stay.
 pub fn remove_recording(recording: &Path) {
-    let _ = fs::remove_dir_all(recording);
+    for entry in fs::read_dir(recording).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.ends_with(Manifest::FILE_NAME)
+            || path.extension() == Some(CHUNKS_EXTENSION.as_ref())
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
+    let _ = fs::remove_dir(recording);
     if let Some(holder) = recording
         .parent()
         .filter(|holder| holder.ends_with(FOLDER_NAME))

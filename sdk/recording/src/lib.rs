@@ -29,7 +29,8 @@ pub use rocprof_request::KernelNames;
 
 /// The folder, inside an output folder, that holds the recordings of its runs.
 pub const FOLDER_NAME: &str = ".rocprofv3";
-const CHUNKS_EXTENSION: &str = "chunks";
+/// That of each process's file in a recording.
+pub const CHUNKS_EXTENSION: &str = "chunks";
 
 /// Puts a file's name in front of what went wrong with it.
 fn at<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> rocprof_events::Error {

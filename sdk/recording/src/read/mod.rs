@@ -45,10 +45,11 @@ impl Recording {
         } else {
             path.join(FOLDER_NAME)
         };
-        let mut found: Vec<_> = entries(&holder)
-            .chain([path.to_owned()])
-            .filter(is_recording)
-            .collect();
+        let mut found: Vec<_> = entries(&holder).filter(is_recording).collect();
+        // An output folder may have a file of the manifest's name that is the user's own.
+        if found.is_empty() {
+            found.extend(Some(path.to_owned()).filter(is_recording));
+        }
         found.sort();
         found
     }

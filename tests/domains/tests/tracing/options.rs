@@ -150,6 +150,11 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
                 lab.run(&mut lab.rocprofv3(&format!("--kernel-trace {options} -- touch ran")));
             assert_eq!(run.status.code(), Some(2), "{options}");
             assert_says(&run, cause);
+            assert!(
+                run.stderr.starts_with("rocprofv3: error: "),
+                "{}",
+                run.stderr
+            );
             assert_eq!(lab.files(), [""; 0]);
         }
     });
@@ -304,6 +309,37 @@ fn a_kept_recording_can_be_exported_again_in_another_way() {
             lab.path("out/job_kernel_trace.csv").exists(),
             "{:?}",
             lab.files()
+        );
+    });
+}
+
+#[test]
+fn recovery_removes_the_recording_and_nothing_beside_it() {
+    on_one(|lab| {
+        lab.profile("--marker-trace --keep-recording -d out -o job -- @markers basics");
+        std::fs::create_dir(lab.path("copy")).unwrap();
+        for file in lab
+            .files()
+            .iter()
+            .filter(|file| file.contains(".rocprofv3"))
+        {
+            let name = file.rsplit('/').next().unwrap();
+            std::fs::copy(lab.path(file), lab.path("copy").join(name)).unwrap();
+        }
+        lab.write("copy/notes.txt", "mine");
+        lab.write("out/run.json", "mine");
+        lab.profile("--recover copy -d copy -f rocpd --keep-recording=no");
+        lab.profile("--recover out -f rocpd --keep-recording=no");
+        let mut left = lab.files();
+        left.retain(|file| !file.ends_with(".csv"));
+        assert_eq!(
+            left,
+            [
+                "copy/job_results.db",
+                "copy/notes.txt",
+                "out/job_results.db",
+                "out/run.json"
+            ]
         );
     });
 }
