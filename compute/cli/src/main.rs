@@ -22,7 +22,7 @@ enum Command {
     /// Run a program, collect its hardware counters into a workload folder, and report on them
     #[command(name = rocprof_profile::SUBCOMMAND)]
     Profile(rocprof_profile::Arguments),
-    /// Report on recorded hardware counters: what limits each kernel, and what to try
+    /// Report on a trace or on hardware counters: where the time went, and what to try
     #[command(after_help = analyze::EXAMPLES)]
     Analyze(analyze::Arguments),
 }

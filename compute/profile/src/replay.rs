@@ -6,10 +6,10 @@ use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rocprof_counting::Collection;
 use rocprof_launcher::{Ending, Sighting, signal_name};
-use rocprof_recording::Recording;
+use rocprof_recording::{COUNTER_FAILURES, Recording};
 use rocprof_text::{counted, duration, grouped};
 
 use crate::Job;
@@ -128,29 +128,33 @@ impl<'a> Replay<'a> {
             has_values,
             notices,
         } = read(&launched, turns, &values)?;
+        let was_refused = notices
+            .iter()
+            .any(|it| COUNTER_FAILURES.contains(&it.name.as_str()));
         for notice in notices {
             warn(&format!("{} {}", grouped(notice.count), notice.meaning));
         }
         let (run, mut stop) = (Run { readings, values }, self.stop(number, &launched));
-        if stop.is_none() {
-            match run.readings.dispatches.is_empty() {
-                // Later passes are reported as not matching the first.
-                true if number == 0 => bail!("nothing was counted: {}", self.why_empty(&launched)),
-                false if !has_values => {
-                    let cause = format!(
-                        "counting failed in pass {}: no dispatch has a value",
-                        number + 1
-                    );
-                    stop = Some(Stop {
-                        cause,
-                        signal: None,
-                    });
-                }
-                _ => journal.finish(number, &run)?,
-            }
+        let is_empty = run.readings.dispatches.is_empty();
+        if stop.is_none() && !has_values && (was_refused || !is_empty) {
+            let cause = format!(
+                "counting failed in pass {}: no dispatch has a value",
+                number + 1
+            );
+            stop = Some(Stop {
+                cause,
+                signal: None,
+            });
         }
-        // With the pass safe, a signal may end us again.
         if stop.is_none() {
+            // A later pass that is empty is reported as not matching the first.
+            ensure!(
+                !is_empty || number > 0,
+                "nothing was counted: {}",
+                self.why_empty(&launched)
+            );
+            journal.finish(number, &run)?;
+            // With the pass safe, a signal may end us again.
             rocprof_launcher::release_signals();
         }
         Ok((run, stop))

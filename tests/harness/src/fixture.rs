@@ -30,6 +30,12 @@ const LIBRARY: [&str; 2] = ["-shared", "-fPIC"];
 /// Name, source, kind and further options.
 const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
     ("sample", "hip/sample.hip", Kind::Hip, &[]),
+    (
+        "libamdhip64.so",
+        "hip/timed_runtime.cpp",
+        Kind::Host,
+        &LIBRARY,
+    ),
     ("vcopy", "hip/vcopy.hip", Kind::Hip, &[]),
     ("steps", "hip/steps.hip", Kind::Hip, &[]),
     (

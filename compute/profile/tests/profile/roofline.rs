@@ -1,6 +1,7 @@
 //! Ceilings, from the benchmarks to the report.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rocprof_test_harness::{Rig, on_each_rocm};
 
@@ -24,50 +25,36 @@ fn kernels_that_do_no_work_leave_the_nominal_peaks() {
 }
 
 #[test]
-fn cached_ceilings_are_drawn_unless_they_are_impossible() {
+fn ceilings_are_cached_and_drawn_unless_they_are_impossible() {
     let Some(rig) = rig(&["gfx90a"]) else { return };
+    let stand_in = PathBuf::from(rig.fixture("libamdhip64.so"));
     let run = |options| {
-        let mut command = command(&rig, options, "$0 launch=1 sync");
-        rig.run(command.env("XDG_CACHE_HOME", rig.folder().join("cache")))
-            .succeeded()
+        let mut command = command(&rig, options, "LD_LIBRARY_PATH= $0 launch=1 sync");
+        command.env("LD_LIBRARY_PATH", stand_in.parent().unwrap());
+        rig.run(&mut command).succeeded().stderr
     };
-    run("-p out -b 4");
-    let mut files = fs::read_dir(rig.folder().join("cache/rocprof-rs/ceilings")).unwrap();
-    let rate = |name, median: f64| serde_json::json!({"name": name, "rate": {"Ok": {"median": median, "low": 1.5, "high": median}}});
-    let results = [
-        rate("HBMBw", 1388.5),
-        rate("MFMAF64Flops", 45_261.0),
-        rate("MFMAF32Flops", 45_260.0),
-    ];
-    fs::write(
-        files.next().unwrap().unwrap().path(),
-        serde_json::to_string(&results).unwrap(),
-    )
-    .unwrap();
-
-    // 104 compute units at 1.7 GHz and 256 operations a cycle give 45,260.8.
+    // 832 workgroups read 32 KiB each in a round of 20 us, or of 1 us from LDS.
+    let first = run("-p first -b 4");
+    assert_has(&first, "HBMBw 1,363 GB/s");
     assert_has(
-        &run("-p out -b 4").stderr,
-        "for MFMAF64Flops: 45261 is impossible",
-    );
-    assert_eq!(rig.truth().named("HBMBw").count(), 1);
-    let row = table(rig.folder().join("out/roofline.csv")).remove(0);
-    assert_eq!(
-        ["HBMBwLow", "MFMAF64Flops", "MFMAF32Flops"].map(|it| &row[it]),
-        ["1.5", "0", "45260"]
-    );
-    let ceilings: Vec<_> = cells(&rig, "-p out -b 4.2 -R FP64").into_values().collect();
-    assert!(
-        ceilings.contains(&("HBM".to_owned(), Some(1388.5))),
-        "{ceilings:?}"
-    );
-    assert!(
-        ceilings
-            .iter()
-            .any(|(name, _)| name == "MFMA FP64 (nominal)"),
-        "{ceilings:?}"
+        &first,
+        "for LDSBw: 27263 is impossible with a nominal peak of 22630",
     );
 
-    run("-p out -b 4 --refresh-roof");
-    assert_eq!(rig.truth().named("HBMBw").count(), 2);
+    assert!(!run("-p out -b 4").contains("measuring"));
+    let row = table(rig.folder().join("out/roofline.csv")).remove(0);
+    let rounded = |name: &str| row[name].parse::<f64>().unwrap().round();
+    // 3,328 waves do 128 instructions of 64 multiply-adds.
+    assert_eq!(
+        ["HBMBwLow", "LDSBw", "FP64Flops"].map(rounded),
+        [1363.0, 0.0, 2726.0]
+    );
+    let ceilings: BTreeMap<_, _> = cells(&rig, "-p out -b 4.2").into_values().collect();
+    assert_eq!(ceilings["HBM"], row["HBMBw"].parse().ok());
+    assert!(ceilings.contains_key("LDS (nominal)"), "{ceilings:?}");
+
+    assert_has(
+        &run("-p out -b 4 --refresh-roof"),
+        "measuring the ceilings of GPU 0",
+    );
 }
