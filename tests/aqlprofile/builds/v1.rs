@@ -177,11 +177,12 @@ pub unsafe extern "C" fn hsa_ven_amd_aqlprofile_start(
         }
         let mut events = Vec::new();
         // SAFETY: the caller's own profile.
+        let asked = unsafe { profile.events() };
         for &EventV1 {
             block,
             instance,
             id,
-        } in unsafe { profile.events() }
+        } in asked
         {
             agent.block_at(block, instance)?;
             events.push(Event {

@@ -68,11 +68,13 @@ impl GfxIndex {
     }
 
     /// Whether a write here reaches every unit that `other` picks.
+    #[inline]
     pub fn covers(self, other: Self) -> bool {
         let mut pairs = self.parts().into_iter().zip(other.parts());
         pairs.all(|(ours, theirs)| ours.is_none() || ours == theirs)
     }
 
+    #[inline]
     fn parts(self) -> [Option<u32>; 3] {
         [self.engine, self.array, self.instance]
     }

@@ -1,7 +1,7 @@
 //! The driver's events, on which the runtime sleeps until a GPU interrupts.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 /// Only so many events can be bound to signals. The runtime polls the signals beyond.
@@ -12,7 +12,8 @@ struct Event {
     pending: bool,
     /// Starts at 1 and grows each time that the event is set.
     age: u64,
-    waiters: u32,
+    /// Each waiting thread has its own, so that an event wakes no thread that it is not for.
+    waiters: Vec<Arc<Condvar>>,
 }
 
 /// One of the events that a thread waits for.
@@ -25,7 +26,6 @@ pub struct Wait {
 #[derive(Default)]
 pub struct Events {
     table: Mutex<BTreeMap<u32, Event>>,
-    changed: Condvar,
 }
 
 impl Events {
@@ -45,7 +45,7 @@ impl Events {
             auto_reset,
             pending: false,
             age: 1,
-            waiters: 0,
+            waiters: Vec::new(),
         };
         table.insert(id, event);
         Some(id)
@@ -53,22 +53,18 @@ impl Events {
 
     pub fn destroy(&self, id: u32) -> Option<()> {
         let event = self.table.lock().unwrap().remove(&id)?;
-        if event.waiters > 0 {
-            self.changed.notify_all();
-        }
+        event.waiters.iter().for_each(|waiter| waiter.notify_one());
         Some(())
     }
 
     pub fn set(&self, id: u32) -> Option<()> {
         let mut table = self.table.lock().unwrap();
         let event = table.get_mut(&id)?;
-        let awaited = event.waiters > 0;
+        let waiters = event.waiters.clone();
         event.age += 1;
-        event.pending = !event.auto_reset || !awaited;
+        event.pending = !event.auto_reset || waiters.is_empty();
         drop(table);
-        if awaited {
-            self.changed.notify_all();
-        }
+        waiters.iter().for_each(|waiter| waiter.notify_one());
         Some(())
     }
 
@@ -85,12 +81,13 @@ impl Events {
         }
         // An event has fired once its age differs from the one noted here.
         let mut quiet_ages = Vec::with_capacity(waits.len());
+        let woken = Arc::new(Condvar::new());
         for wait in waits.iter() {
             let event = table.get_mut(&wait.id)?;
             let fired = event.pending || ![0, event.age].contains(&wait.last_age);
             quiet_ages.push(if fired { 0 } else { event.age });
             event.pending &= !event.auto_reset;
-            event.waiters += 1;
+            event.waiters.push(woken.clone());
         }
         let needed = if all { waits.len() } else { 1 };
         let too_few = |table: &mut BTreeMap<u32, Event>| {
@@ -100,17 +97,14 @@ impl Events {
                 .filter(|(now, quiet)| *now != Some(**quiet));
             fired.count() < needed
         };
-        let (mut table, outcome) = self
-            .changed
-            .wait_timeout_while(table, timeout, too_few)
-            .unwrap();
+        let (mut table, outcome) = woken.wait_timeout_while(table, timeout, too_few).unwrap();
         let mut all_exist = true;
         for (wait, quiet_age) in waits.iter_mut().zip(quiet_ages) {
             let Some(event) = table.get_mut(&wait.id) else {
                 all_exist = false;
                 continue;
             };
-            event.waiters = event.waiters.saturating_sub(1);
+            event.waiters.retain(|other| !Arc::ptr_eq(other, &woken));
             if wait.last_age != 0 && event.age != quiet_age {
                 wait.last_age = event.age;
             }

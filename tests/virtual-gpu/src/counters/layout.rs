@@ -1,6 +1,6 @@
 //! The units that a GPU really has, and what a read finds where there is none.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rocprof_test_registers::{Block, Chip, GfxIndex, Per};
 
@@ -37,13 +37,13 @@ pub struct Layout {
     pub l2_channels: u32,
     /// For each block of the chip.
     units: Vec<Vec<Unit>>,
-    counters: HashMap<u32, (usize, usize, Half)>,
+    counters: BTreeMap<u32, (usize, usize, Half)>,
 }
 
 impl Layout {
     pub fn new(chip: Chip, property: impl Fn(&str) -> u32) -> Self {
         let (dies, arrays_per_engine) = (property("num_xcc"), property("simd_arrays_per_engine"));
-        let mut counters = HashMap::new();
+        let mut counters = BTreeMap::new();
         for (index, block) in chip.blocks.iter().enumerate() {
             for (slot, &low) in block.lows.iter().enumerate() {
                 counters.insert(low, (index, slot, Half::Low));

@@ -6,7 +6,7 @@
 mod layout;
 mod scenario;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rocprof_test_registers::{Family, GfxIndex, perfmon, register};
@@ -45,13 +45,13 @@ impl Work {
 struct Die {
     index: GfxIndex,
     /// For each select register, what was written to which units, oldest first.
-    selects: HashMap<u32, Vec<(GfxIndex, u32)>>,
+    selects: BTreeMap<u32, Vec<(GfxIndex, u32)>>,
 }
 
 pub struct Counters {
     gpu: &'static Gpu,
     scenario: Scenario,
-    dispatches: HashMap<String, u64>,
+    dispatches: BTreeMap<String, u64>,
     dies: Vec<Die>,
     counting: bool,
     running: Vec<Rc<Work>>,
@@ -59,6 +59,8 @@ pub struct Counters {
     counted: Vec<Rc<Work>>,
     /// Those of the last sample, and whether each had finished.
     sampled: Vec<(Rc<Work>, bool)>,
+    /// The die, the low register and the count of the last read, until anything is written.
+    last_read: Option<(usize, u32, u64)>,
 }
 
 impl Counters {
@@ -66,12 +68,13 @@ impl Counters {
         Self {
             gpu,
             scenario: Scenario::of(gpu),
-            dispatches: HashMap::new(),
+            dispatches: BTreeMap::new(),
             dies: vec![Die::default(); gpu.layout.dies as usize],
             counting: false,
             running: Vec::new(),
             counted: Vec::new(),
             sampled: Vec::new(),
+            last_read: None,
         }
     }
 
@@ -107,6 +110,7 @@ impl Counters {
 
     /// A write to `CP_PERFMON_CNTL`.
     pub fn control(&mut self, value: u32, queue_is_enabled: bool) {
+        self.last_read = None;
         if value & perfmon::SAMPLE != 0 {
             let finished = |work| !self.running.iter().any(|other| Rc::ptr_eq(other, work));
             let counted = self.counted.iter();
@@ -128,6 +132,7 @@ impl Counters {
     }
 
     pub fn write(&mut self, die: usize, address: u32, value: u32) {
+        self.last_read = None;
         let die = &mut self.dies[die];
         match address {
             register::GRBM_GFX_INDEX => die.index = GfxIndex::from_bits(value),
@@ -145,14 +150,19 @@ impl Counters {
         }
     }
 
-    pub fn read(&self, die: usize, address: u32) -> u32 {
+    pub fn read(&mut self, die: usize, address: u32) -> u32 {
         let Some(place) = self.gpu.layout.counter_at(address) else {
             fault(format_args!(
                 "{} has no counter at {address:#x}",
                 self.gpu.target
             ))
         };
-        let count = self.count(die, &place).unwrap_or(0);
+        let low = place.block.lows[place.slot];
+        let count = match self.last_read {
+            Some((last_die, last_low, count)) if (last_die, last_low) == (die, low) => count,
+            _ => self.count(die, &place).unwrap_or(0),
+        };
+        self.last_read = Some((die, low, count));
         match place.half {
             Half::Low => count as u32,
             Half::High => (count >> 32) as u32,

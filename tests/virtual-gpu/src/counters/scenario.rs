@@ -1,14 +1,14 @@
 //! What kernels add to the counters: the files that `VIRTUAL_GPU_SCENARIOS` lists.
 //! `docs/virtual-gpu.md` describes the format.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::env;
 use std::rc::Rc;
 
 use crate::fault;
 use crate::machine::{Gpu, read_text};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Event {
     pub block: u32,
     pub id: u32,
@@ -80,7 +80,7 @@ pub struct Section {
     dispatch: Option<u64>,
     is_for_another_gpu: bool,
     pub duration_ns: Option<u64>,
-    pub amounts: HashMap<Event, Amount>,
+    pub amounts: BTreeMap<Event, Amount>,
 }
 
 impl Section {
