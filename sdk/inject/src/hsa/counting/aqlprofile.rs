@@ -4,7 +4,8 @@
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, mem, ptr};
+use std::sync::atomic::AtomicU64;
+use std::{fs, mem, ptr, slice};
 
 use rocprof_abi::aqlprofile::{
     BlockQuery, INFO_BLOCK_ID, INFO_BLOCK_SLOTS, INFO_ENABLE_PACKET, v1, v2,
@@ -37,7 +38,13 @@ pub struct Block {
 /// Where the library keeps what it needs to walk the results of a set of packets.
 pub enum Results {
     V1(v1::Iterate, Box<v1::Profile>),
-    V2(v2::Iterate, u64),
+    V2(v2::Iterate, u64, &'static [AtomicU64]),
+}
+
+/// The data of the second API's callbacks. It is never freed, as the packets are never deleted.
+struct Allocator {
+    agent: Agent,
+    results: &'static [AtomicU64],
 }
 
 // SAFETY: the library ties nothing to a thread, and the profile's events are never freed.
@@ -248,8 +255,12 @@ impl Library {
             events: events.as_ptr(),
             event_count: events.len() as u32,
         };
-        let data = self.agent.0 as *mut c_void;
-        // SAFETY: the library copies the events, and the callbacks take their data for the agent.
+        let allocator = Box::into_raw(Box::new(Allocator {
+            agent: self.agent,
+            results: &[],
+        }));
+        let data = allocator.cast();
+        // SAFETY: the library copies the events, and the callbacks take their data for an allocator.
         check("create_packets", unsafe {
             create(
                 &mut handle,
@@ -262,7 +273,9 @@ impl Library {
             )
         })?;
         let v2::Packets { start, stop, read } = packets;
-        let results = Results::V2(self.symbol(c"aqlprofile_pmc_iterate_data")?, handle);
+        // SAFETY: the allocator is never freed, and the library has returned.
+        let words = unsafe { (*allocator).results };
+        let results = Results::V2(self.symbol(c"aqlprofile_pmc_iterate_data")?, handle, words);
         Ok((
             Packets {
                 start,
@@ -316,19 +329,31 @@ unsafe extern "C" fn allocate(
     address: *mut usize,
     bytes: u64,
     flags: u32,
-    agent: *mut c_void,
+    allocator: *mut c_void,
 ) -> Status {
     let purpose = if flags == v2::RESULT_MEMORY {
         Purpose::Results
     } else {
         Purpose::Commands
     };
-    let allocated = memory::allocate(Agent(agent as u64), bytes as usize, purpose);
-    // SAFETY: the library passes a place for the address.
-    allocated.map_or(FAILURE, |allocated| unsafe {
-        *address = allocated;
-        SUCCESS
-    })
+    // SAFETY: the library passes a place for the address, and the data that `create` gave it.
+    let (address, allocator) = unsafe { (&mut *address, &mut *allocator.cast::<Allocator>()) };
+    let Some(allocated) = memory::allocate(allocator.agent, bytes as usize, purpose) else {
+        return FAILURE;
+    };
+    *address = allocated;
+    if purpose == Purpose::Results {
+        // SAFETY: that many bytes were just allocated.
+        allocator.results = unsafe { words_at(allocated, bytes as usize) };
+    }
+    SUCCESS
+}
+
+/// # Safety
+/// The range must be from `memory::allocate`, whose pages outlast our use of the runtime.
+unsafe fn words_at(address: usize, bytes: usize) -> &'static [AtomicU64] {
+    // SAFETY: the pages are aligned and initialised, and atomics may be written by the GPU.
+    unsafe { slice::from_raw_parts(address as *const AtomicU64, bytes / 8) }
 }
 
 /// Packets are built once, and their memory goes with the runtime.
@@ -345,6 +370,17 @@ unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: usize, _: *mut c_
 type Visit<'a> = &'a mut dyn FnMut(v2::Event, u64);
 
 impl Results {
+    /// The memory that the GPU writes the samples to.
+    pub fn words(&self) -> &[AtomicU64] {
+        match self {
+            // SAFETY: `create_v1` has allocated that buffer.
+            Results::V1(_, profile) => unsafe {
+                words_at(profile.output.address, profile.output.bytes as usize)
+            },
+            Results::V2(.., words) => words,
+        }
+    }
+
     /// Gives each sample's event and value, in the library's order. Returns whether that worked.
     pub fn visit(&self, mut visit: Visit<'_>) -> bool {
         let data = (&raw mut visit).cast();
@@ -352,7 +388,7 @@ impl Results {
         let status = unsafe {
             match self {
                 Results::V1(iterate, profile) => iterate(&**profile, visit_v1, data),
-                Results::V2(iterate, handle) => iterate(*handle, visit_v2, data),
+                Results::V2(iterate, handle, _) => iterate(*handle, visit_v2, data),
             }
         };
         status == SUCCESS

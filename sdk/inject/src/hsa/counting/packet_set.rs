@@ -29,6 +29,8 @@ pub struct PacketSet {
     results: Results,
     /// For each sample in the library's order, its place in `samples`, unless it is not wanted.
     places: Vec<Option<u32>>,
+    /// For each place, the word of the results that holds it, if that is known.
+    sources: Option<Vec<u32>>,
     /// Where each read's samples end.
     ends: Vec<usize>,
     samples: Vec<u64>,
@@ -81,9 +83,12 @@ impl PacketSet {
         }
         let events: Vec<_> = entries.iter().map(|entry| entry.event).collect();
         let (packets, results) = library.create(&events)?;
+        let places = places(&entries, &results, dies, library.is_first_api())?;
+        let samples = vec![0; ends.last().copied().unwrap_or(0)];
         Ok(Self {
-            places: places(&entries, &results, dies, library.is_first_api())?,
-            samples: vec![0; ends.last().copied().unwrap_or(0)],
+            sources: sources(&results, &places, samples.len()),
+            places,
+            samples,
             packets,
             results,
             ends,
@@ -94,15 +99,27 @@ impl PacketSet {
         self.packets
     }
 
-    /// Writes what the GPU last read to the live file, as the counts of this dispatch.
-    pub fn record(&mut self, dispatch_id: u64, group: usize) {
+    /// Fills `samples` with what the GPU last read. Returns whether they are all there.
+    fn gather(&mut self) -> bool {
+        if let Some(sources) = &self.sources {
+            let words = self.results.words();
+            for (sample, &source) in self.samples.iter_mut().zip(sources) {
+                *sample = words[source as usize].load(Relaxed);
+            }
+            return true;
+        }
         let mut places = self.places.iter();
         let is_whole = self.results.visit(&mut |_, value| {
             if let Some(&Some(place)) = places.next() {
                 self.samples[place as usize] = value;
             }
         });
-        if !is_whole || places.len() > 0 {
+        is_whole && places.len() == 0
+    }
+
+    /// Writes what the GPU last read to the live file, as the counts of this dispatch.
+    pub fn record(&mut self, dispatch_id: u64, group: usize) {
+        if !self.gather() {
             return;
         }
         let thread = thread::current();
@@ -125,6 +142,27 @@ impl PacketSet {
             });
         }
     }
+}
+
+/// Learns where each sample lies, by having the library walk results that are numbered. That spares
+/// every dispatch a callback for each sample. `None` if the library does more than hand words on.
+fn sources(results: &Results, places: &[Option<u32>], samples: usize) -> Option<Vec<u32>> {
+    // With bits in both halves, so that neither a masked word nor a sum passes for a number.
+    const FIRST: u64 = 0x5a5a_5a5a_5a00_0000;
+    let words = results.words();
+    words
+        .iter()
+        .zip(FIRST..)
+        .for_each(|(word, number)| word.store(number, Relaxed));
+    let (mut sources, mut places) = (vec![None; samples], places.iter());
+    let is_whole = results.visit(&mut |_, value| {
+        if let Some(&Some(place)) = places.next() {
+            let index = value.wrapping_sub(FIRST);
+            sources[place as usize] = (index < words.len() as u64).then_some(index as u32);
+        }
+    });
+    words.iter().for_each(|word| word.store(0, Relaxed));
+    is_whole.then(|| sources.into_iter().collect())?
 }
 
 /// A library that does not add levels up is given the level, then the event that adds it up.
