@@ -13,7 +13,7 @@ use rocprof_live::layout::Tally;
 
 use super::completion::LiveSignal;
 use super::real::forward;
-use super::{Hook, collector, copies, is_active, queue};
+use super::{Hook, collector, copies, counting, is_active, queue};
 use crate::process::{self, guarded};
 use crate::thread;
 
@@ -30,9 +30,12 @@ pub fn hooks() -> Vec<Hook> {
 }
 
 fn collect_for_the_program() {
-    if is_active() {
-        // Waits inside a launch are for space or for a spare signal, and promise the program nothing.
-        guarded(|| (!thread::current().request.get().is_asynchronous).then(collector::collect));
+    // Waits inside a launch are for space or for a spare signal, and promise the program nothing.
+    if is_active() && !thread::current().request.get().is_asynchronous {
+        guarded(|| {
+            collector::collect();
+            counting::await_reads();
+        });
     }
 }
 

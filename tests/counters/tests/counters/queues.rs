@@ -228,17 +228,12 @@ fn copies_and_event_timings_are_undisturbed() {
 }
 
 #[test]
-fn a_sudden_end_keeps_the_counts_and_says_if_the_last_is_lost() {
+fn a_sudden_end_keeps_the_counts_of_all_that_was_waited_for() {
     on_each(&["gfx90a"], |rig| {
         for ending in ["raise=9", "_exit=0", "exec"] {
             let steps = format!("fork launch=30 sync {ending} end join");
-            let run = rig.count("--pmc SQ_WAVES", &steps).succeeded();
-            // The program learns that a kernel has ended before its counters have been read.
-            let counted = rig.counted("").len();
-            if counted < 30 {
-                assert_says(&run, &["warning:", "1 dispatch", "no counters"]);
-            }
-            rig.assert_exact(counted.clamp(29, 30), 64);
+            rig.count("--pmc SQ_WAVES", &steps).succeeded();
+            rig.assert_exact(30, 64);
         }
     });
 }

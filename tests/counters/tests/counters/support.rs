@@ -212,5 +212,5 @@ pub const NEVER_RUN: &str = "pid=launched";
 pub fn assert_refused(run: &Finished, words: &[&str]) {
     assert!(matches!(run.status.code(), Some(1 | 2)), "{}", run.status);
     assert_eq!(run.stdout, "", "the program was launched");
-    assert_says(run, &[&["error:"], words].concat());
+    assert_says(run, &[&["rocprofv3: error:"], words].concat());
 }

@@ -11,6 +11,7 @@ mod turns;
 
 use std::fs;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 use rocprof_abi::hsa::{Agent, PacketWords};
 use rocprof_live::Tracing;
@@ -26,6 +27,9 @@ use self::turns::Turns;
 use super::agents;
 use crate::process::{self, lock};
 use crate::thread;
+
+/// How long we wait for the counters of a kernel that has ended.
+const READ_PATIENCE: Duration = Duration::from_millis(200);
 
 /// A GPU that is being counted on.
 struct Gpu {
@@ -157,6 +161,17 @@ fn each_gpu<T>(mut visit: impl FnMut(&mut Turns) -> T) -> Vec<T> {
 /// Reads the counters of kernels that have finished, and lets the next ones run.
 pub fn serve() {
     each_gpu(Turns::serve);
+}
+
+/// A kernel's own signal tells the program that it has ended a moment before its counters are read.
+pub fn await_reads() {
+    let mut deadline = None;
+    while each_gpu(|turns| turns.has_unread()).contains(&true)
+        && Instant::now() < *deadline.get_or_insert_with(|| Instant::now() + READ_PATIENCE)
+    {
+        std::thread::yield_now();
+        serve();
+    }
 }
 
 pub fn outstanding() -> usize {

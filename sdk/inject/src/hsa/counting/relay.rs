@@ -14,15 +14,13 @@ use rocprof_abi::hsa::{
 use rocprof_abi::hsa::{PACKET_BARRIER_AND, PacketWords};
 
 use super::turns::{Admitted, Signals, Ticket};
-use super::{Gpu, fail, group_for};
+use super::{Gpu, READ_PATIENCE, fail, group_for};
 use crate::hsa::completion::LiveSignal;
 use crate::hsa::ring::{Ring, Shadow};
 use crate::process::lock;
 
 /// The most that one packet of the program's becomes, with the packet that enables counting.
 const LONGEST: u64 = 9;
-/// How long a queue's destruction waits for the counters of its last kernel.
-const LAST_READ_PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Relay {
     gpu: Arc<Gpu>,
@@ -156,7 +154,7 @@ impl Relay {
 /// The program knows that its last kernel has finished a moment before the counters are read.
 impl Drop for Relay {
     fn drop(&mut self) {
-        let deadline = Instant::now() + LAST_READ_PATIENCE;
+        let deadline = Instant::now() + READ_PATIENCE;
         let is_settled = || {
             let mut turns = lock(&self.gpu.turns);
             turns.serve();

@@ -14,19 +14,17 @@ use super::packet_set::PacketSet;
 use crate::hsa::completion::LiveSignal;
 use crate::{process, thread};
 
-/// How a dispatch is to run.
+/// How a dispatch is to run. Its queue counts the holders of each token, so this must be kept until
+/// the kernel has ended.
 pub enum Admitted {
-    Counted,
+    Counted { _token: Arc<()> },
     Gated,
-    /// Its queue counts the holders of this token, so it must be kept until the dispatch ends.
-    Free {
-        _token: Arc<()>,
-    },
+    Free { _token: Arc<()> },
 }
 
 impl Admitted {
     pub fn is_counted(&self) -> bool {
-        matches!(self, Admitted::Counted)
+        matches!(self, Admitted::Counted { .. })
     }
 }
 
@@ -66,6 +64,7 @@ struct Lane {
     counted: usize,
     stage: Stage,
     free_token: Arc<()>,
+    counted_token: Arc<()>,
 }
 
 impl Lane {
@@ -120,6 +119,7 @@ impl Turns {
                 counted: 0,
                 stage: Stage::Approaching,
                 free_token: Arc::default(),
+                counted_token: Arc::default(),
             });
         }
         let lane = &mut self.lanes[at];
@@ -142,6 +142,13 @@ impl Turns {
         self.lanes.iter().map(|lane| lane.tickets.len()).sum()
     }
 
+    /// Whether a counted kernel is known to have ended, and its counters are yet to be read.
+    pub fn has_unread(&self) -> bool {
+        self.lanes
+            .iter()
+            .any(|lane| lane.counted >= Arc::strong_count(&lane.counted_token))
+    }
+
     fn others(&self, lane: usize) -> impl Iterator<Item = &Lane> {
         self.lanes
             .iter()
@@ -162,7 +169,9 @@ impl Turns {
         lane.tickets.push_back(ticket);
         lane.counted += usize::from(ticket.group.is_some());
         if ticket.group.is_some() {
-            Admitted::Counted
+            Admitted::Counted {
+                _token: Arc::clone(&lane.counted_token),
+            }
         } else {
             Admitted::Gated
         }
