@@ -21,10 +21,10 @@ struct Cli {
 enum Command {
     /// Run a program, collect its hardware counters into a workload folder, and report on them
     #[command(name = rocprof_profile::SUBCOMMAND)]
-    Profile(rocprof_profile::Arguments),
+    Profile(Box<rocprof_profile::Arguments>),
     /// Report on a trace or on hardware counters: where the time went, and what to try
     #[command(after_help = analyze::EXAMPLES)]
-    Analyze(analyze::Arguments),
+    Analyze(Box<analyze::Arguments>),
 }
 
 /// A mistake in the command line that parsing alone does not show.
