@@ -48,7 +48,7 @@ fn kernel_trusts_ticks() -> bool {
 
 impl Clock {
     /// Never less than the time before.
-    #[inline]
+    #[inline(always)]
     pub fn now_ns(&self) -> u64 {
         let (base, window) = (self.base.get(), self.window.get());
         let elapsed = if window == 0 {

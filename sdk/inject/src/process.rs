@@ -38,6 +38,8 @@ pub struct Process {
     pub streams: Numbering,
     /// Which functions have their definition in the live file.
     pub defined: [AtomicBool; api::COUNT],
+    /// Which of those may take the quick path.
+    pub quick: [AtomicBool; api::COUNT],
     /// Set only in a forked child, which leaves all of the above untouched.
     successor: OnceLock<Box<Process>>,
 }
@@ -151,6 +153,7 @@ impl Process {
             arena: OnceLock::new(),
             streams: Numbering::new(),
             defined: [const { AtomicBool::new(false) }; api::COUNT],
+            quick: [const { AtomicBool::new(false) }; api::COUNT],
             successor: OnceLock::new(),
         }
     }

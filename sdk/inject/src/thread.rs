@@ -26,9 +26,24 @@ static NEXT_ID_BLOCK: AtomicU64 = AtomicU64::new(0);
 #[derive(Clone, Copy, Default)]
 pub struct Request {
     pub correlation: u64,
-    pub stream: u32,
-    /// The call only queues work, so returning from it promises nothing about the GPU.
-    pub is_asynchronous: bool,
+    /// One word, as it is saved and restored whole around every call.
+    stream_and_manner: u64,
+}
+
+impl Request {
+    /// An asynchronous call only queues work, so returning from it promises nothing about the GPU.
+    #[inline]
+    pub fn new(correlation: u64, stream: u32, is_asynchronous: bool) -> Self {
+        Self {
+            correlation,
+            stream_and_manner: u64::from(is_asynchronous) << 32 | u64::from(stream),
+        }
+    }
+
+    #[inline]
+    pub fn is_asynchronous(self) -> bool {
+        self.stream_and_manner >> 32 != 0
+    }
 }
 
 #[derive(Default)]
@@ -73,7 +88,7 @@ impl Thread {
     }
 
     /// A call or range that begins now.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&self) -> Interval {
         let parent = match self.call.get() {
             0 => self.ranges.innermost().correlation,
@@ -98,7 +113,7 @@ impl Thread {
         Origin {
             correlation,
             tid: self.tid,
-            stream: request.stream,
+            stream: request.stream_and_manner as u32,
         }
     }
 
@@ -114,6 +129,15 @@ impl Thread {
             *writer = self.new_writer();
         }
         write(writer.as_mut()?)
+    }
+
+    /// The same, but it only returns `None` where that would have to do anything more.
+    #[inline(always)]
+    pub fn write_if_ready<T>(
+        &self,
+        write: impl FnOnce(&mut Writer<'static>) -> Option<T>,
+    ) -> Option<T> {
+        write(self.writer.try_borrow_mut().ok()?.as_mut()?)
     }
 
     #[cold]

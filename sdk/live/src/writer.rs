@@ -40,8 +40,14 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Appends a record whose body `fill` writes. With no room it is counted as dropped.
+    /// Whether such a record fits the chunk in hand.
     #[inline]
+    pub fn has_room(&self, body_words: usize) -> bool {
+        self.end + 1 + body_words <= self.words.len()
+    }
+
+    /// Appends a record whose body `fill` writes. With no room it is counted as dropped.
+    #[inline(always)]
     pub fn append(
         &mut self,
         kind: Kind,
@@ -49,7 +55,7 @@ impl<'a> Writer<'a> {
         body_words: usize,
         fill: impl FnOnce(&[AtomicU64]),
     ) -> Option<Place> {
-        if self.end + 1 + body_words > self.words.len() {
+        if !self.has_room(body_words) {
             self.next_chunk()?;
         }
         let (head, body) = self

@@ -7,7 +7,7 @@ use rocprof_live::record::{self, Close, Interval, Kind, close};
 use rocprof_live::{Place, Sighting};
 
 use super::entry::Arguments;
-use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource};
+use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick};
 use crate::process::{self, Process};
 use crate::thread::{self, Request, Thread};
 use crate::{hsa, markers, sys};
@@ -47,17 +47,23 @@ impl Call {
             if !process.defined[row].load(Relaxed) {
                 sys::uninterrupted(|| define(thread, process, row));
             }
+            if !process.quick[row].load(Relaxed) && quick::suits(function) {
+                process.quick[row].store(true, Relaxed);
+            }
             call.record = write_record(thread, row, arguments);
         }
         let correlation = call.record.map(|(_, correlation)| correlation);
         thread.call.set(correlation.unwrap_or(call.outer_call));
         let asks_for_work = function.role != Role::Plain || correlation.is_some();
         if function.domain == domain::HIP_RUNTIME && asks_for_work && run.tracing.has(GPU_WORK) {
-            thread.request.set(Request {
-                correlation: correlation.unwrap_or_else(|| thread.new_correlation()),
-                stream: stream_number(thread, process, function.stream, arguments),
-                is_asynchronous: matches!(function.role, Role::Enqueue | Role::Launch),
-            });
+            let correlation = correlation.unwrap_or_else(|| thread.new_correlation());
+            thread.request.set(request_for(
+                thread,
+                process,
+                function,
+                arguments,
+                correlation,
+            ));
         }
         Some(call)
     }
@@ -163,7 +169,24 @@ fn name_thread(thread: &Thread, arguments: Arguments<'_>) {
     }
 }
 
-#[inline]
+/// What the work that a HIP call asks for is to carry.
+#[inline(always)]
+pub fn request_for(
+    thread: &Thread,
+    process: &Process,
+    function: &Function,
+    arguments: Arguments<'_>,
+    correlation: u64,
+) -> Request {
+    let stream = stream_number(thread, process, function.stream, arguments);
+    Request::new(
+        correlation,
+        stream,
+        matches!(function.role, Role::Enqueue | Role::Launch),
+    )
+}
+
+#[inline(always)]
 fn stream_number(
     thread: &Thread,
     process: &Process,

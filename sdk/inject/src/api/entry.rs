@@ -6,11 +6,13 @@
 
 use std::ffi::c_char;
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rocprof_live::definition::domain;
 
 use super::call::Call;
-use super::{FUNCTIONS, Role, target};
+use super::quick::Quick;
+use super::{FUNCTIONS, Role, TARGET, target};
 use crate::process::{self, guarded};
 use crate::sys::Errno;
 use crate::{markers, sys};
@@ -18,7 +20,7 @@ use crate::{markers, sys};
 const HIP_ERROR_NOT_SUPPORTED: u64 = 801;
 const NCCL_INVALID_USAGE: u64 = 5;
 /// The result recorded for a call that an exception ended.
-const UNWOUND: u64 = u64::MAX;
+pub const UNWOUND: u64 = u64::MAX;
 /// Both of HIP's launch configurations keep their stream here.
 const CONFIGURATION_STREAM_WORD: usize = 4;
 
@@ -84,11 +86,44 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
     row: f64,
     stack: Stack<N>,
 ) -> u64 {
-    let row = row.to_bits() as usize;
+    let (row, registers) = (row.to_bits() as usize, [a, b, c, d, e, f]);
     let arguments = Arguments {
-        registers: &[a, b, c, d, e, f],
+        registers: &registers,
         stack: &stack.0,
     };
+    let target = TARGET[row].load(Relaxed);
+    let quick = if target == 0 {
+        None
+    } else {
+        Quick::begin(row, arguments)
+    };
+    let Some(quick) = quick else {
+        // SAFETY: the caller's promise.
+        return unsafe { enter_generally(row, &registers, [x, y], &stack) };
+    };
+    // SAFETY: the target gets every register and stack word that its caller set for it.
+    let result =
+        unsafe { mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack) };
+    quick.end(result);
+    result
+}
+
+/// # Safety
+/// These are the arguments of the row's function.
+#[inline(never)]
+unsafe fn enter_generally<const N: usize>(
+    row: usize,
+    registers: &[u64; 6],
+    [x, y]: [f64; 2],
+    stack: &Stack<N>,
+) -> u64 {
+    let (&[a, b, c, d, e, f], arguments) = (
+        registers,
+        Arguments {
+            registers,
+            stack: &stack.0,
+        },
+    );
     let errno = Errno::of_this_thread();
     let (target, call) = errno.kept(|| (target(row), guarded(|| Call::begin(row, arguments))));
     let mut pending = Pending {
@@ -100,7 +135,7 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
     pending.result = match (target, FUNCTIONS[row].domain) {
         // SAFETY: the target gets every register and stack word that its caller set for it.
         (Some(target), _) => unsafe {
-            mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack)
+            mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack)
         },
         (None, domain::HIP_RUNTIME) => HIP_ERROR_NOT_SUPPORTED,
         (None, domain::RCCL) => NCCL_INVALID_USAGE,

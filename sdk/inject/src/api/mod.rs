@@ -6,6 +6,7 @@
 mod call;
 mod entry;
 mod lookup;
+mod quick;
 mod table;
 
 use std::sync::atomic::AtomicUsize;

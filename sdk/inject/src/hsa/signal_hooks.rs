@@ -31,7 +31,7 @@ pub fn hooks() -> Vec<Hook> {
 
 fn collect_for_the_program() {
     // Waits inside a launch are for space or for a spare signal, and promise the program nothing.
-    if is_active() && !thread::current().request.get().is_asynchronous {
+    if is_active() && !thread::current().request.get().is_asynchronous() {
         guarded(|| {
             collector::collect();
             counting::await_reads();

@@ -58,6 +58,13 @@ pub fn current() -> &'static Thread {
     unsafe { &*thread }
 }
 
+/// The same, if the thread has one already.
+#[inline]
+pub fn existing() -> Option<&'static Thread> {
+    // SAFETY: as above.
+    unsafe { get().as_ref() }
+}
+
 /// Gives the calling thread a new state. Any old one is left for hooks in progress to use.
 #[cold]
 #[inline(never)]
