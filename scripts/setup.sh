@@ -68,6 +68,8 @@ setup_linters() {
     has shellcheck || apt_install shellcheck
     has clang-format-19 || apt_install clang-format-19
     has pyflakes3 || apt_install pyflakes3
+    mypy --version &> /dev/null || apt_install mypy
+    has node || apt_install nodejs
 }
 
 # ROCm 5.2.3, with its compiler.

@@ -16,7 +16,8 @@ struct ihipStream_t;
 /* A point in time. Every text is copied during the call. */
 void roctxMarkA(const char* message);
 
-/* Ranges that nest on one thread. Both return the range's level, from 0; a pop too many gives -1. */
+/* Ranges that nest on one thread. Both return the range's level, from 0; a pop too many gives -1.
+ */
 int roctxRangePushA(const char* message);
 int roctxRangePop(void);
 
