@@ -21,7 +21,7 @@ fn load(target: &str) -> (Catalog, Panels) {
 fn all() -> impl Iterator<Item = (Catalog, Panels)> {
     targets()
         .into_iter()
-        .map(|target| load(target))
+        .map(load)
         .filter(|(_, panels)| !panels.tables.is_empty())
 }
 
