@@ -1,9 +1,12 @@
-//! Draws the results of [`rocprof_analysis`]: as terminal text, as SVG and PNG, and as data.
+//! Draws the results of [`rocprof_analysis`]: as terminal text, a web page, SVG and PNG, and data.
 
 mod axes;
 pub mod export;
+pub mod html;
 mod names;
 pub mod plot;
 pub mod text;
+mod timeline;
 
 pub use names::abridged;
+pub use timeline::Timeline;

@@ -15,6 +15,7 @@ Examples:
   rocprof-compute analyze workloads/app/MI300X_A1      the verdict, memory chart and roofline
   rocprof-compute analyze out/ -k gemm -b 2 17         two panels for one kernel
   rocprof-compute analyze trace/ --start 25%           where the time went, after the warm-up
+  rocprof-compute analyze out/ --html report.html      a page to share
   rocprof-compute analyze before/ after/ --fail-on-regression 5
   rocprof-compute analyze out/ --format json --per-kernel -o metrics.json";
 
@@ -125,6 +126,14 @@ pub struct Arguments {
     /// With -b 3 or -b 4, only that one, to FILE
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub plot: Option<PathBuf>,
+    /// Also write the report as one web page, with sortable tables, the plots and a timeline
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with = "list_metrics",
+        help_heading = "Output"
+    )]
+    pub html: Option<PathBuf>,
     /// Write each table to a CSV file in this folder
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub save_dfs: Option<PathBuf>,
@@ -220,6 +229,7 @@ pub enum Format {
     Csv,
     Json,
     Parquet,
+    Html,
 }
 
 impl Arguments {
@@ -276,7 +286,11 @@ impl Arguments {
     }
 
     fn is_tabular(&self) -> bool {
-        !matches!(self.format(), Format::Text | Format::Json)
+        !matches!(self.format(), Format::Text | Format::Json | Format::Html)
+    }
+
+    pub fn wants_html(&self) -> bool {
+        self.html.is_some() || self.format() == Format::Html
     }
 
     pub fn options(&self) -> Options {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::ArgMatches;
 use rocprof_analysis::{Error, Filter, LoadOptions, Workload};
 use rocprof_traces::{Report, TraceFiles};
+use rocprof_views::Timeline;
 
 use super::Arguments;
 use crate::Misuse;
@@ -16,6 +17,8 @@ use crate::terminal::{Counting, Reading, complain};
 pub struct Inputs {
     pub workloads: Vec<Workload>,
     pub traces: Vec<Report>,
+    /// Of the traces, for a web page.
+    pub timelines: Vec<Timeline>,
     /// All that were read.
     pub files: Vec<PathBuf>,
 }
@@ -78,6 +81,7 @@ impl Inputs {
         }
         if inputs.traces.len() < paths.len() {
             inputs.traces.clear();
+            inputs.timelines.clear();
         }
         Ok(inputs)
     }
@@ -98,9 +102,14 @@ impl Inputs {
             return Ok(());
         }
         warn(&trace.warnings, None);
-        let report = trace.report(&arguments.selection(filter));
-        self.traces
-            .push(report.with_context(|| trace.path.display().to_string())?);
+        let selection = arguments.selection(filter);
+        let report = trace.report(&selection);
+        let report = report.with_context(|| trace.path.display().to_string())?;
+        if arguments.wants_html() {
+            self.timelines
+                .push(Timeline::new(&trace, &selection, &report));
+        }
+        self.traces.push(report);
         self.files.extend(trace.files);
         Ok(())
     }
@@ -153,7 +162,7 @@ impl Found {
             }
             (Err(error), Ok(_), Some(option), _) if are_absent(&error) => bail!(
                 "{}: {option} is for hardware counters, and this is a trace without any. Its report \
-                 comes as text or JSON; rocpd convert gives its records in other formats",
+                 comes as text, JSON or HTML; rocpd convert gives its records in other formats",
                 path.display()
             ),
             (Err(error), Ok(trace), None, _) => {

@@ -24,6 +24,7 @@ use arguments::Format;
 pub use arguments::{Arguments, EXAMPLES};
 use files::Destination;
 use inputs::Inputs;
+use printing::Content;
 
 /// Runs are known by the letters A to Z.
 const MOST_RUNS: usize = 26;
@@ -59,6 +60,7 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
     let Inputs {
         workloads,
         mut traces,
+        timelines,
         files,
     } = Inputs::load(&paths, &filters, arguments, matches)?;
     let analyse = |(workload, filter)| {
@@ -78,9 +80,22 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
 
     // Pictures and checks still count when a reader of stdout has seen enough.
     let destination = Destination::new(arguments.output.as_deref(), &files)?;
-    match destination.write(|out| write(out, arguments, &runs, &traces, &request)) {
+    let content = Content {
+        arguments,
+        runs: &runs,
+        traces: &traces,
+        timelines: &timelines,
+        request: &request,
+    };
+    let html = arguments.html.as_deref();
+    let html_destination = Destination::new(html, &files)?;
+    match destination.write(|out| write(out, &content, arguments.format())) {
         Err(error) if !is_closed_pipe(&error) => return Err(error),
         _ => {}
+    }
+    if let Some(path) = html {
+        html_destination.write(|out| write(out, &content, Format::Html))?;
+        complain("note", &format!("wrote {}", path.display()));
     }
     if let Some(folder) = &arguments.save_dfs {
         files::save_tables(folder, &runs, &request.ids, &files)?;
@@ -104,7 +119,7 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
 }
 
 fn check_usage(arguments: &Arguments, runs: usize) -> Result<(), Misuse> {
-    let is_text = arguments.format() == Format::Text;
+    let is_text = matches!(arguments.format(), Format::Text | Format::Html);
     let prints_tables = arguments.all
         || arguments.list_stats
         || !arguments.block.is_empty()
@@ -114,6 +129,13 @@ fn check_usage(arguments: &Arguments, runs: usize) -> Result<(), Misuse> {
         (
             runs == 0,
             "name a workload folder, a counter file or a trace: rocprof-compute analyze PATH",
+        ),
+        (
+            arguments
+                .html
+                .as_deref()
+                .is_some_and(|path| path == "-" || Some(path) == arguments.output.as_deref()),
+            "--html takes a file of its own; --format html puts the page in place of the text",
         ),
         (runs > MOST_RUNS, "at most 26 runs can be compared at once"),
         (
@@ -166,9 +188,9 @@ fn request(arguments: &Arguments, baseline: Option<&Analysis<'_>>) -> Result<Req
     })
 }
 
-fn page(arguments: &Arguments) -> Page {
+fn style(arguments: &Arguments) -> Style {
     let is_for_stdout = arguments.output.is_none();
-    Page::new(Style {
+    Style {
         width: terminal::width(is_for_stdout),
         colour: is_for_stdout && terminal::wants_colour(),
         ascii: arguments.ascii || terminal::lacks_unicode(),
@@ -176,27 +198,20 @@ fn page(arguments: &Arguments) -> Page {
         kernel_verbosity: arguments.kernel_verbose,
         columns: arguments.cols.clone(),
         descriptions: arguments.include_cols.is_some(),
-    })
+    }
 }
 
-fn write(
-    out: &mut (dyn Write + Send),
-    arguments: &Arguments,
-    runs: &[Analysis<'_>],
-    traces: &[Report],
-    request: &Request,
-) -> Result<()> {
-    let format = match arguments.format() {
-        Format::Text => None,
-        Format::Tsv => Some(export::Format::Tsv),
-        Format::Csv => Some(export::Format::Csv),
-        Format::Json => Some(export::Format::Json),
-        Format::Parquet => Some(export::Format::Parquet),
+fn write(out: &mut (dyn Write + Send), content: &Content<'_>, format: Format) -> Result<()> {
+    let style = style(content.arguments);
+    let format = match format {
+        Format::Text => return content.print(&mut Page::new(style), out),
+        Format::Html => return content.write_html(style, out),
+        Format::Tsv => export::Format::Tsv,
+        Format::Csv => export::Format::Csv,
+        Format::Json => export::Format::Json,
+        Format::Parquet => export::Format::Parquet,
     };
-    let Some(format) = format else {
-        return printing::print(&mut page(arguments), out, arguments, runs, traces, request);
-    };
-    let doubted = export::write(out, format, runs, traces, request)?;
+    let doubted = export::write(out, format, content.runs, content.traces, content.request)?;
     if !doubted.is_empty() {
         let ids: Vec<String> = doubted.iter().take(8).map(Id::to_string).collect();
         let more = if doubted.len() > ids.len() {
@@ -232,7 +247,7 @@ fn list_metrics(arch: &str, arguments: &Arguments) -> Result<()> {
             )
         })
     };
-    let mut page = page(arguments);
+    let mut page = Page::new(style(arguments));
     page.metric_list(
         &panels,
         &arguments.block.iter().map(id).collect::<Result<Vec<_>>>()?,

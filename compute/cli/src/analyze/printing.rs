@@ -1,17 +1,22 @@
 //! Chooses what to print.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::Result;
 use rocprof_analysis::{Analysis, Id, KernelChanges, Table, pair_kernels, pair_rows};
 use rocprof_traces::{Comparison, Report};
 use rocprof_views::export::Request;
-use rocprof_views::text::{Page, TraceLayout};
+use rocprof_views::text::{Page, Style, TraceLayout};
+use rocprof_views::{Timeline, html};
 
 use super::Arguments;
 
 /// Kernels whose changes a comparison goes into.
 const KERNELS_IN_DETAIL: usize = 3;
+/// A web page lays itself out; this only keeps names from being cut.
+const HTML_WIDTH: usize = 400;
+/// Its tables scroll and sort, so they have more rows than printed ones.
+const HTML_ROWS: usize = 200;
 
 struct Printer<'a> {
     page: &'a mut Page,
@@ -19,79 +24,123 @@ struct Printer<'a> {
     most_kernels: usize,
 }
 
-pub fn print(
-    page: &mut Page,
-    out: &mut dyn Write,
-    arguments: &Arguments,
-    runs: &[Analysis<'_>],
-    traces: &[Report],
-    request: &Request,
-) -> Result<()> {
-    print_traces(page, arguments, traces);
-    if !traces.is_empty() && !runs.is_empty() {
-        page.counters_follow();
-    }
-    let most_kernels = if arguments.list_stats {
-        usize::MAX
-    } else {
-        arguments.max_stat_num as usize
-    };
-    let wants_panels =
-        arguments.all || !request.ids.is_empty() || request.per_kernel || request.per_dispatch;
-    let mut printer = Printer {
-        page,
-        request,
-        most_kernels,
-    };
-    match runs {
-        _ if !arguments.explain.is_empty() => printer.explanations(runs, &arguments.explain)?,
-        [run] if !wants_panels => printer.page.report(&run.report(most_kernels)),
-        [baseline, others @ ..] if !others.is_empty() && !arguments.list_stats => {
-            ('A'..)
-                .zip(runs)
-                .for_each(|(letter, run)| printer.page.title(&run.report(0), Some(letter)));
-            for (letter, run) in ('B'..).zip(others) {
-                printer.comparison(baseline, run, letter, wants_panels);
-            }
-            for (letter, run) in ('A'..).zip(runs).filter(|_| wants_panels) {
-                printer.pictures(run, &format!("of run {letter}"));
-            }
-        }
-        _ => runs.iter().try_for_each(|run| printer.panels(run, out))?,
-    }
-    Ok(page.flush(out)?)
+/// All that a report can be made of.
+pub struct Content<'a> {
+    pub arguments: &'a Arguments,
+    pub runs: &'a [Analysis<'a>],
+    pub traces: &'a [Report],
+    pub timelines: &'a [Timeline],
+    pub request: &'a Request,
 }
 
-fn print_traces(page: &mut Page, arguments: &Arguments, traces: &[Report]) {
-    let lists_all = arguments.all || arguments.list_stats;
-    let layout = TraceLayout {
-        most_rows: if lists_all {
+impl Content<'_> {
+    pub fn write_html(&self, style: Style, out: &mut dyn Write) -> Result<()> {
+        let mut page = Page::for_html(Style {
+            width: HTML_WIDTH,
+            ascii: false,
+            ..style
+        });
+        self.print(&mut page, &mut io::sink())?;
+        let trace = self.traces.first().map(|trace| trace.path.as_path());
+        let path = trace.or_else(|| Some(self.runs.first()?.workload().path()));
+        let title = format!("Profile of {}", path.unwrap_or("".as_ref()).display());
+        Ok(html::write(out, page, &title)?)
+    }
+
+    pub fn print(&self, page: &mut Page, out: &mut dyn Write) -> Result<()> {
+        let &Self {
+            arguments,
+            runs,
+            request,
+            ..
+        } = self;
+        self.print_traces(page);
+        if !self.traces.is_empty() && !runs.is_empty() {
+            page.counters_follow();
+        }
+        let most_kernels = if arguments.list_stats {
             usize::MAX
         } else {
             arguments.max_stat_num as usize
-        },
-        is_full: arguments.all,
-        time_unit: arguments.options().time_unit,
-    };
-    match traces {
-        _ if arguments.list_stats => traces.iter().for_each(|trace| {
-            page.trace_title(trace, None);
-            page.trace_kernels(trace, layout);
-        }),
-        [] => {}
-        [trace] => page.trace_report(trace, layout),
-        [baseline, others @ ..] => {
-            for (letter, trace) in ('A'..).zip(traces) {
-                page.trace_title(trace, Some(letter));
+        };
+        let wants_panels =
+            arguments.all || !request.ids.is_empty() || request.per_kernel || request.per_dispatch;
+        let wants_pictures = wants_panels || page.is_for_html();
+        let mut printer = Printer {
+            page,
+            request,
+            most_kernels,
+        };
+        match runs {
+            _ if !arguments.explain.is_empty() => printer.explanations(runs, &arguments.explain)?,
+            [run] if !wants_panels => printer.report(run),
+            [baseline, others @ ..] if !others.is_empty() && !arguments.list_stats => {
+                ('A'..)
+                    .zip(runs)
+                    .for_each(|(letter, run)| printer.page.title(&run.report(0), Some(letter)));
+                for (letter, run) in ('B'..).zip(others) {
+                    printer.comparison(baseline, run, letter, wants_panels);
+                }
+                for (letter, run) in ('A'..).zip(runs).filter(|_| wants_pictures) {
+                    printer.pictures(run, &format!("of run {letter}"));
+                }
             }
-            for (letter, trace) in ('B'..).zip(others) {
-                page.trace_comparison(&Comparison::between(baseline, trace), letter, layout);
+            _ => runs.iter().try_for_each(|run| printer.panels(run, out))?,
+        }
+        Ok(page.flush(out)?)
+    }
+
+    fn print_traces(&self, page: &mut Page) {
+        let (arguments, traces) = (self.arguments, self.traces);
+        let most_rows = arguments.max_stat_num as usize;
+        let layout = TraceLayout {
+            most_rows: match page.is_for_html() {
+                _ if arguments.all || arguments.list_stats => usize::MAX,
+                true => most_rows.max(HTML_ROWS),
+                false => most_rows,
+            },
+            is_full: arguments.all,
+            time_unit: arguments.options().time_unit,
+        };
+        match traces {
+            _ if arguments.list_stats => traces.iter().for_each(|trace| {
+                page.trace_title(trace, None);
+                page.trace_kernels(trace, layout);
+            }),
+            [] => {}
+            [trace] => {
+                page.trace_title(trace, None);
+                self.timelines.iter().for_each(|it| page.timeline(it, ""));
+                page.trace_report(trace, layout);
+            }
+            [baseline, others @ ..] => {
+                for (letter, trace) in ('A'..).zip(traces) {
+                    page.trace_title(trace, Some(letter));
+                }
+                for (letter, trace) in ('B'..).zip(others) {
+                    page.trace_comparison(&Comparison::between(baseline, trace), letter, layout);
+                }
+                for (letter, timeline) in ('A'..).zip(self.timelines) {
+                    page.timeline(timeline, &format!("of run {letter}"));
+                }
             }
         }
     }
 }
 
 impl Printer<'_> {
+    /// A web page also has the panels, folded away.
+    fn report(&mut self, run: &Analysis<'_>) {
+        self.page.report(&run.report(self.most_kernels));
+        if self.page.is_for_html() {
+            self.page.fold("All panels, over all chosen dispatches");
+            self.page.system(run.workload().machine());
+            for table in run.tables(&[]) {
+                self.page.table(&table, self.most_kernels.max(HTML_ROWS));
+            }
+        }
+    }
+
     fn explanations(&mut self, runs: &[Analysis<'_>], questions: &[String]) -> Result<()> {
         for run in runs {
             if runs.len() > 1 {
@@ -106,7 +155,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn panels(&mut self, run: &Analysis<'_>, out: &mut dyn Write) -> std::io::Result<()> {
+    fn panels(&mut self, run: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         let ids = &self.request.ids;
         let report = run.report(if ids.is_empty() { self.most_kernels } else { 0 });
         self.page.title(&report, None);

@@ -5,6 +5,7 @@ mod comparison;
 mod corrections;
 mod exports;
 mod fixture;
+mod html;
 mod inputs;
 mod options;
 mod radeon;

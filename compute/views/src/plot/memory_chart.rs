@@ -15,16 +15,20 @@ const PADDING: f64 = 14.0;
 const LINE: f64 = 21.0;
 const BLUSH: RGBColor = RGBColor(253, 241, 232);
 
-pub fn draw(chart: &MemoryChart, subject: &str, gpu: &str) -> Drawing {
+/// The heading is whose figures they are, and the GPU.
+pub fn draw(chart: &MemoryChart, heading: Option<(&str, &str)>) -> Drawing {
     let mut drawing = Drawing::new(2.0 * MARGIN + chart.lanes() as f64 * LANE - GAP);
-    let (title, room) = (Type::new(23.0, INK).bold(), drawing.width - 2.0 * MARGIN);
-    drawing.text(
-        &title.fitted(&format!("Memory chart of {subject}"), room),
-        (MARGIN, 30.0),
-        title,
-    );
-    drawing.text(gpu, (MARGIN, 57.0), Type::new(17.0, GREY));
-    let mut y = 82.0;
+    let mut y = MARGIN / 2.0;
+    if let Some((subject, gpu)) = heading {
+        let (title, room) = (Type::new(23.0, INK).bold(), drawing.width - 2.0 * MARGIN);
+        drawing.text(
+            &title.fitted(&format!("Memory chart of {subject}"), room),
+            (MARGIN, 30.0),
+            title,
+        );
+        drawing.text(gpu, (MARGIN, 57.0), Type::new(17.0, GREY));
+        y = 82.0;
+    }
     for tier in 0..chart.tiers() {
         let links = || chart.links.iter().filter(|link| link.tier == tier);
         let height = links()

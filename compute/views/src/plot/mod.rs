@@ -45,11 +45,19 @@ impl Picture {
             return Err("there is no chart for this GPU".to_owned());
         }
         register_fonts();
-        Ok(Self(memory_chart::draw(
-            chart,
-            subject,
-            &crate::text::report::gpu(machine),
-        )))
+        let gpu = crate::text::report::gpu(machine);
+        Ok(Self(memory_chart::draw(chart, Some((subject, &gpu)))))
+    }
+
+    /// For a page that has already said whose it is.
+    pub(crate) fn untitled_roofline(roofline: &Roofline, were_asked: bool) -> Result<Self, String> {
+        register_fonts();
+        roofline::draw(roofline, were_asked, "").map(Self)
+    }
+
+    pub(crate) fn untitled_memory_chart(chart: &MemoryChart) -> Self {
+        register_fonts();
+        Self(memory_chart::draw(chart, None))
     }
 
     pub fn encode(&self, format: Format) -> io::Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 
 use rocprof_text::elide;
 
-use super::{Line, Page, Tone};
+use super::{Block, Line, Page, Tone};
 
 /// A column of names is not cut shorter than this, even if the lines then overflow.
 const NARROWEST_NAME: usize = 12;
@@ -17,8 +17,10 @@ pub enum Align {
 
 #[derive(Default)]
 pub struct Grid {
-    aligns: Vec<Align>,
-    rows: Vec<Vec<Line>>,
+    pub aligns: Vec<Align>,
+    /// Whether they are the first row.
+    pub has_headings: bool,
+    pub rows: Vec<Vec<Line>>,
 }
 
 impl Grid {
@@ -29,6 +31,7 @@ impl Grid {
         let has_headings = headings.iter().any(|heading| heading.width() > 0);
         Self {
             aligns,
+            has_headings,
             rows: has_headings.then_some(headings).into_iter().collect(),
         }
     }
@@ -86,6 +89,13 @@ fn cut(cell: Line, width: usize) -> Line {
 
 impl Page {
     pub(super) fn grid(&mut self, grid: Grid) {
-        self.lines.extend(grid.into_lines(self.style.width));
+        self.grid_within(grid, self.style.width);
+    }
+
+    pub(super) fn grid_within(&mut self, grid: Grid, width: usize) {
+        match &mut self.blocks {
+            Some(blocks) => blocks.push(Block::Table(grid)),
+            None => self.lines.extend(grid.into_lines(width)),
+        }
     }
 }

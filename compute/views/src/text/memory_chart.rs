@@ -7,7 +7,8 @@ use rocprof_analysis::{MemoryChart, quantity};
 use rocprof_text::elide;
 
 use super::canvas::Canvas;
-use super::{Page, Tone, bar, packed};
+use super::{Block, Page, Tone, bar, packed};
+use crate::plot::Picture;
 
 const MARGIN: usize = 1;
 /// Beyond this a lane holds its figures on one line anyway.
@@ -42,6 +43,9 @@ impl Page {
                     "no values: no counters of the caches or of memory were collected",
                 );
             }
+        }
+        if self.keeps(|| Block::Picture(Picture::untitled_memory_chart(chart))) {
+            return;
         }
         let mut painter = Painter {
             canvas: Canvas::new(self.style.width),

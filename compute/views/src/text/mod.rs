@@ -1,9 +1,10 @@
 //! Text for a terminal. Every view adds lines of toned text to a [`Page`].
 
+pub(crate) mod blocks;
 mod canvas;
 mod comparison;
 mod explanation;
-mod grid;
+pub(crate) mod grid;
 mod listing;
 mod memory_chart;
 pub(crate) mod report;
@@ -16,6 +17,7 @@ use std::io::{self, Write};
 use rocprof_text::printable;
 use unicode_width::UnicodeWidthStr;
 
+use blocks::Block;
 pub use trace::TraceLayout;
 
 /// Prose is wrapped here even in a wider terminal, to stay readable.
@@ -77,7 +79,11 @@ impl Tone {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Line(Vec<(String, Tone)>);
+pub struct Line {
+    spans: Vec<(String, Tone)>,
+    /// What it abridges, for a medium that can show that on demand.
+    pub(crate) in_full: Option<String>,
+}
 
 impl Line {
     pub fn toned(text: impl AsRef<str>, tone: Tone) -> Self {
@@ -87,20 +93,26 @@ impl Line {
     /// All text enters here, so none can act on the terminal.
     #[must_use]
     pub fn with(mut self, text: impl AsRef<str>, tone: Tone) -> Self {
-        self.0.push((printable(text.as_ref()).into_owned(), tone));
+        self.spans
+            .push((printable(text.as_ref()).into_owned(), tone));
         self
     }
 
     pub fn spans(&self) -> &[(String, Tone)] {
-        &self.0
+        &self.spans
+    }
+
+    fn abridging(self, text: &str) -> Self {
+        let in_full = Some(printable(text).into_owned());
+        Self { in_full, ..self }
     }
 
     fn width(&self) -> usize {
-        self.0.iter().map(|(text, _)| text.width()).sum()
+        self.spans.iter().map(|(text, _)| text.width()).sum()
     }
 
     fn then(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
+        self.spans.extend(other.spans);
         self
     }
 
@@ -116,11 +128,12 @@ impl<T: AsRef<str>> From<T> for Line {
     }
 }
 
-#[derive(Debug, Clone)]
 pub struct Page {
     style: Style,
     lines: Vec<Line>,
     has_written: bool,
+    /// In place of lines, for a web page.
+    blocks: Option<Vec<Block>>,
 }
 
 impl Page {
@@ -129,6 +142,7 @@ impl Page {
             style,
             lines: Vec::new(),
             has_written: false,
+            blocks: None,
         }
     }
 
@@ -141,7 +155,7 @@ impl Page {
         for line in self.lines.drain(..) {
             self.has_written = true;
             let mut written = String::new();
-            for (text, tone) in line.0 {
+            for (text, tone) in line.spans {
                 let text = if self.style.ascii {
                     text.chars().map(plain_character).collect()
                 } else {
@@ -161,6 +175,12 @@ impl Page {
 
     /// A blank line, then a title with a remark after it.
     pub fn heading(&mut self, title: &str, remark: &str) {
+        if self.keeps(|| Block::Heading {
+            title: title.to_owned(),
+            remark: remark.to_owned(),
+        }) {
+            return;
+        }
         self.gap();
         let room = self.style.width.saturating_sub(title.width() + 2);
         let title = Line::toned(rocprof_text::elide(title, self.style.width), Tone::Strong);
@@ -175,6 +195,9 @@ impl Page {
     /// Wraps `text` after `lead`, with later lines set in as far.
     pub fn paragraph(&mut self, lead: impl Into<Line>, text: &str, tone: Tone) {
         let mut lead = lead.into();
+        if self.is_for_html() {
+            return self.push(lead.with(text, tone));
+        }
         let indent = lead.width();
         let room = self
             .style
@@ -189,7 +212,17 @@ impl Page {
     }
 
     fn push(&mut self, line: impl Into<Line>) {
-        self.lines.push(line.into());
+        match &mut self.blocks {
+            Some(blocks) => blocks.push(Block::Line(line.into())),
+            None => self.lines.push(line.into()),
+        }
+    }
+
+    /// Which options show more. The reader of a web page has no command to give them to.
+    fn hints(&mut self, hints: &str) {
+        if !self.is_for_html() {
+            self.paragraph(Line::toned("More: ", Tone::Faint), hints, Tone::Faint);
+        }
     }
 
     fn gap(&mut self) {

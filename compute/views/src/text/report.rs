@@ -10,7 +10,7 @@ use rocprof_text::{counted, duration, elide, grouped};
 
 use super::grid::{Align, Grid};
 use super::tables::{most_telling, number};
-use super::{Line, PROSE_WIDTH, Page, Tone, bar};
+use super::{Block, Line, PROSE_WIDTH, Page, Tone, bar};
 
 /// Kernels beyond these, or with less of the time, get one line each.
 const KERNELS_IN_DETAIL: usize = 3;
@@ -43,11 +43,14 @@ impl Page {
         }
         self.gap();
         let hints = "-k N for another kernel, -b ID or --all for the panels, --explain ID for a formula, --plot FILE.svg for pictures.";
-        self.paragraph(Line::toned("More: ", Tone::Faint), hints, Tone::Faint);
+        self.hints(hints);
     }
 
     /// Sets off the panels of one kernel or dispatch from those before.
     pub fn part_title(&mut self, kind: &str, kernel: &str) {
+        if self.keeps_part(&format!("{kind}: {}", self.kernel_name(kernel, 2)), true) {
+            return;
+        }
         self.heading(&"━".repeat(self.style.width.min(PROSE_WIDTH)), "");
         self.push(Line::toned(
             elide(
@@ -102,7 +105,7 @@ impl Page {
             };
             grid.push([
                 kernel.rank.to_string().into(),
-                self.kernel_name(&kernel.name, 1).into(),
+                Line::from(self.kernel_name(&kernel.name, 1)).abridging(&kernel.name),
                 grouped(kernel.count as u64).into(),
                 self.time(&kernel.total_ns, report.options.time_unit),
                 self.time(&kernel.median_ns, report.options.time_unit),
@@ -115,7 +118,7 @@ impl Page {
         } else {
             self.style.width
         };
-        self.lines.extend(grid.into_lines(width));
+        self.grid_within(grid, width);
         if report.kernels > report.verdicts.len() {
             let more = grouped((report.kernels - report.verdicts.len()) as u64);
             self.paragraph(
@@ -209,6 +212,12 @@ impl Page {
     }
 
     pub fn finding(&mut self, finding: &Finding, with_advice: bool) {
+        if self.keeps(|| Block::Finding {
+            finding: finding.clone(),
+            with_advice,
+        }) {
+            return;
+        }
         let (kind, tone) = match finding.kind {
             RuleKind::Limit => ("Limit", Tone::Alarm),
             RuleKind::Waste => ("Waste", Tone::Caution),
@@ -313,6 +322,9 @@ impl Page {
 
     /// A grid without headings, in as many columns as fit.
     fn side_by_side(&mut self, grid: Grid) {
+        if self.is_for_html() {
+            return self.grid(grid);
+        }
         let lines = grid.into_lines(self.style.width);
         let widest = lines.iter().map(Line::width).max().unwrap_or(0);
         let height = lines

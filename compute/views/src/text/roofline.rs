@@ -5,8 +5,9 @@ use rocprof_analysis::roofline::{Plot, Roofline};
 use super::canvas::Canvas;
 use super::grid::{Align, Grid};
 use super::report::brief;
-use super::{Line, Page, Tone};
+use super::{Block, Line, Page, Tone};
 use crate::axes::{Geometry, ceiling_label, drawn, tick_label, why_empty};
+use crate::plot::Picture;
 
 const HEIGHT: usize = 13;
 /// The first column inside the axes.
@@ -19,6 +20,17 @@ impl Page {
         let plots = drawn(roofline, were_asked);
         if let ([], Some(last)) = (&plots[..], roofline.plots.last()) {
             self.heading("Roofline", &format!("no points: {}", why_empty(last)));
+        }
+        if self.is_for_html()
+            && let Ok(picture) = Picture::untitled_roofline(roofline, were_asked)
+        {
+            self.heading("Roofline", "");
+            self.keeps(|| Block::Picture(picture));
+            for plot in plots {
+                self.push(Line::toned(plot.title(), Tone::Strong));
+                self.points(roofline, plot);
+            }
+            return;
         }
         for plot in plots.iter().take(most) {
             let Some(geometry) = Geometry::new(roofline, plot) else {

@@ -57,6 +57,10 @@ impl Page {
                     .chain(cells),
             );
         }
+        if self.is_for_html() {
+            self.grid(grid);
+            return self.footnotes(table, &rows);
+        }
         // A name that was asked for at some length is not cut.
         let is_uncut = self.style.kernel_verbosity.is_some() && table.subject == Subject::Kernel;
         let mut lines = grid
@@ -99,7 +103,7 @@ impl Page {
             Part::Name if table.subject == Subject::Kernel => {
                 self.kernel_name(&row.title, 5).into()
             }
-            Part::Name => row.title.as_str().into(),
+            Part::Name => Line::from(&row.title).abridging(&row.description),
             Part::Value(column) => {
                 let is_whole =
                     table.subject == Subject::Kernel && row.cells[column].unit.is_empty();

@@ -2,7 +2,7 @@
 
 mod accounting;
 mod comparison;
-mod program;
+pub mod program;
 mod recordings;
 mod rules;
 mod selection;

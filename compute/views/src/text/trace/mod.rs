@@ -37,8 +37,8 @@ impl TraceLayout {
 }
 
 impl Page {
+    /// What follows [`trace_title`](Self::trace_title).
     pub fn trace_report(&mut self, report: &Report, layout: TraceLayout) {
-        self.trace_title(report, None);
         self.gpu_time(report, layout);
         self.trace_kernels(report, layout);
         self.concerns(report, layout);
@@ -61,7 +61,7 @@ impl Page {
             );
         }
         let hints = "--start, --end or --range for a part of the run, -k for some kernels, --all for every row.";
-        self.paragraph(Line::toned("More: ", Tone::Faint), hints, Tone::Faint);
+        self.hints(hints);
     }
 
     /// The path, what it holds and the caveats, with the letter by which a comparison knows the run.
@@ -78,6 +78,9 @@ impl Page {
 
     /// Sets off the analysis of counters from that of the trace that came with them.
     pub fn counters_follow(&mut self) {
+        if self.keeps_part("Hardware counters", false) {
+            return;
+        }
         let rule = "━".repeat(self.style.width.min(PROSE_WIDTH).saturating_sub(21));
         self.heading(&format!("━━ Hardware counters {rule}"), "");
     }
@@ -93,7 +96,7 @@ impl Page {
             "Findings",
             "by the time at stake, which is a rough estimate",
         );
-        let in_detail = if layout.is_full {
+        let in_detail = if layout.is_full || self.is_for_html() {
             usize::MAX
         } else {
             FINDINGS_IN_DETAIL

@@ -49,6 +49,7 @@ impl Page {
                 KernelKind::Runtime => Line::from(name).with(" (runtime)", Tone::Faint),
                 KernelKind::Collective => Line::from(name).with(" (collective)", Tone::Faint),
             };
+            let name = name.abridging(&row.kernel.name);
             let cells = [row.kernel.rank.to_string().into(), name].into_iter();
             let timing = self.timing(row.kernel.count as u64, &row.timing, layout);
             let cells = cells.chain(timing.into_iter().take(times));
@@ -58,7 +59,7 @@ impl Page {
             .style
             .kernel_verbosity
             .map_or(self.style.width, |_| usize::MAX);
-        self.lines.extend(grid.into_lines(width));
+        self.grid_within(grid, width);
         self.and_more(report.kernels.len(), layout.most_rows);
     }
 

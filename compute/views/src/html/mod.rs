@@ -1,0 +1,157 @@
+//! A report as one web page that needs no other file.
+
+mod table;
+mod timeline;
+
+use std::fmt;
+use std::io::{self, Write};
+
+use rocprof_analysis::{Finding, RuleKind};
+use rocprof_text::{duration, printable};
+
+use crate::text::blocks::Block;
+use crate::text::{Line, Page, Tone};
+
+/// Whatever a name may hold, the page cannot load or send anything.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// Writes a page that was made with [`Page::for_html`].
+pub fn write(out: &mut dyn Write, page: Page, title: &str) -> io::Result<()> {
+    let blocks = page.into_blocks();
+    writeln!(
+        out,
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{}</title>\n<style>\n{}</style>\n</head>\n<body>",
+        Text(title),
+        include_str!("page.css")
+    )?;
+    contents(out, &blocks)?;
+    writeln!(out, "<main>")?;
+    let mut is_in_part = false;
+    for (at, block) in blocks.iter().enumerate() {
+        match block {
+            Block::Heading { title, remark } => {
+                let level = if at == 0 { 1 } else { 2 };
+                let (title, remark) = (Text(title), Text(remark));
+                writeln!(
+                    out,
+                    "<h{level} id=\"b{at}\">{title} <small>{remark}</small></h{level}>"
+                )?;
+            }
+            Block::Part { title, is_folded } => {
+                let close = if is_in_part { "</details>" } else { "" };
+                let open = if *is_folded { "" } else { " open" };
+                writeln!(
+                    out,
+                    "{close}<details{open}><summary id=\"b{at}\">{}</summary>",
+                    Text(title)
+                )?;
+                is_in_part = true;
+            }
+            Block::Line(line) => writeln!(out, "<p>{}</p>", Spans(line))?,
+            Block::Finding {
+                finding,
+                with_advice,
+            } => card(out, finding, *with_advice)?,
+            Block::Table(grid) => table::write(out, grid)?,
+            Block::Picture(picture) => writeln!(out, "<figure>{}</figure>", picture.svg()?)?,
+            Block::Timeline(timeline) => timeline::write(out, timeline)?,
+        }
+    }
+    writeln!(
+        out,
+        "{}<footer>Made by rocprof-compute {}, of the rocprof-rs project.</footer>\n</main>\n\
+         <script>\n{}</script>\n</body>\n</html>",
+        if is_in_part { "</details>" } else { "" },
+        env!("CARGO_PKG_VERSION"),
+        include_str!("sort.js")
+    )
+}
+
+/// Links to the parts, and to the headings that are not folded away.
+fn contents(out: &mut dyn Write, blocks: &[Block]) -> io::Result<()> {
+    writeln!(out, "<nav aria-label=\"Contents\">")?;
+    let mut is_hidden = false;
+    for (at, block) in blocks.iter().enumerate().skip(1) {
+        let (title, class) = match block {
+            Block::Heading { title, .. } if !is_hidden => (title, ""),
+            Block::Part { title, is_folded } => {
+                is_hidden = *is_folded;
+                (title, " class=\"strong\"")
+            }
+            _ => continue,
+        };
+        writeln!(out, "<a href=\"#b{at}\"{class}>{}</a>", Text(title))?;
+    }
+    writeln!(out, "</nav>")
+}
+
+fn card(out: &mut dyn Write, finding: &Finding, with_advice: bool) -> io::Result<()> {
+    let (kind, class) = match finding.kind {
+        RuleKind::Limit => ("Limit", "alarm"),
+        RuleKind::Waste => ("Waste", "caution"),
+    };
+    let stake = finding
+        .stake_ns
+        .map(|ns| format!("{} at stake", duration(ns)));
+    write!(
+        out,
+        "<div class=\"finding {class}\"><h3>{kind}: {} <small>{}</small></h3><p>{}</p>",
+        Text(&finding.title),
+        stake.unwrap_or_default(),
+        Text(&finding.message)
+    )?;
+    if with_advice {
+        write!(
+            out,
+            "<p><b class=\"good\">Try:</b> {}</p>",
+            Text(&finding.advice)
+        )?;
+    }
+    writeln!(out, "</div>")
+}
+
+/// Stays text, in an element or in a quoted attribute.
+struct Text<'a>(&'a str);
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        printable(self.0).chars().try_for_each(|c| match c {
+            '&' => out.write_str("&amp;"),
+            '<' => out.write_str("&lt;"),
+            '>' => out.write_str("&gt;"),
+            '"' => out.write_str("&quot;"),
+            c => fmt::Write::write_char(out, c),
+        })
+    }
+}
+
+struct Spans<'a>(&'a Line);
+
+impl fmt::Display for Spans<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (text, tone) in self.0.spans().iter().filter(|(text, _)| !text.is_empty()) {
+            let class = match tone {
+                Tone::Plain => "",
+                Tone::Strong => "strong",
+                Tone::Faint => "faint",
+                Tone::Good => "good",
+                Tone::Caution => "caution",
+                Tone::Alarm => "alarm",
+                Tone::Series(number) => ["k1", "k0", "k2", "k3"][number % 4],
+            };
+            let cells = text.chars().count();
+            match text.chars().all(|c| matches!(c, '█' | '░')) {
+                true => write!(
+                    out,
+                    "<span class=\"bar {class}\" style=\"width:{cells}ch\"></span>"
+                ),
+                false if class.is_empty() => write!(out, "{}", Text(text)),
+                false => write!(out, "<span class=\"{class}\">{}</span>", Text(text)),
+            }?;
+        }
+        Ok(())
+    }
+}
