@@ -133,7 +133,7 @@ impl Printer<'_> {
     fn report(&mut self, run: &Analysis<'_>) {
         self.page.report(&run.report(self.most_kernels));
         if self.page.is_for_html() {
-            self.page.fold("All panels, over all chosen dispatches");
+            self.page.fold("All panels");
             self.page.system(run.workload().machine());
             for table in run.tables(&[]) {
                 self.page.table(&table, self.most_kernels.max(HTML_ROWS));
