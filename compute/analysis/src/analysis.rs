@@ -7,7 +7,7 @@ use rocprof_metrics::expr::Aggregate;
 use rocprof_metrics::panels::{DataType, Id, RuleKind};
 
 use crate::evaluator::Evaluator;
-use crate::findings::{Finding, apply_rules, sort_by_stake};
+use crate::findings::{Evidence, Facts, Finding, apply_rules, sort_by_stake};
 use crate::panels::Filler;
 use crate::table::{Cell, Row, Subject, Table};
 use crate::threads::map_unordered;
@@ -122,6 +122,17 @@ impl<'a> Analysis<'a> {
         self.ranking.rows[rank]
             .iter()
             .map(move |&row| self.narrowed(rank, vec![row]))
+    }
+
+    /// The analysis of the dispatch of `kernel` at this position in [`Workload::dispatches`].
+    pub fn of_dispatch(&self, kernel: &Kernel, row: usize) -> Option<Self> {
+        let is_its = self.ranking.rows[kernel.rank].binary_search(&row).is_ok();
+        is_its.then(|| self.narrowed(kernel.rank, vec![row]))
+    }
+
+    /// A metric or a variable, for the mean dispatch.
+    pub fn evidence(&self, name: &str) -> Evidence {
+        self.evaluator.evidence(name)
     }
 
     fn narrowed(&self, rank: usize, rows: Vec<usize>) -> Self {

@@ -25,6 +25,8 @@ pub enum Error {
     NoCounters { path: PathBuf },
     #[error("{}: {cause}", path.display())]
     Input { path: PathBuf, cause: String },
+    #[error("cancelled")]
+    Cancelled,
     /// An option asks for what is not there.
     #[error("{0}")]
     Request(String),

@@ -4,10 +4,12 @@
 //! values, which views draw as they please: this crate knows none of them.
 //!
 //! ```no_run
+//! use std::ops::ControlFlow;
+//!
 //! use rocprof_analysis::{Analysis, Filter, LoadOptions, Options, Workload};
 //!
 //! let path = "workloads/vcopy/MI200".as_ref();
-//! let workload = Workload::load(path, &LoadOptions::default(), &mut |_, _| {})?;
+//! let workload = Workload::load(path, &LoadOptions::default(), &mut |_, _| ControlFlow::Continue(()))?;
 //! let analysis = Analysis::new(&workload, &Filter::default(), Options::default())?;
 //! for finding in analysis.findings() {
 //!     println!("{}: {} {}", finding.kernel, finding.message, finding.advice);

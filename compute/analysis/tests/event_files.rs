@@ -8,7 +8,9 @@ use rocprof_test_data::data;
 use tempfile::TempDir;
 
 fn load(path: &Path) -> Result<Workload, Error> {
-    Workload::load(path, &LoadOptions::default(), &mut |_, _| {})
+    Workload::load(path, &LoadOptions::default(), &mut |_, _| {
+        std::ops::ControlFlow::Continue(())
+    })
 }
 
 fn cells(path: &Path) -> Vec<(String, Value)> {

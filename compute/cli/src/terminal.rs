@@ -56,7 +56,7 @@ pub fn lacks_unicode() -> bool {
 pub struct Reading(Option<ProgressBar>);
 
 impl Reading {
-    pub fn update(&mut self, done: u64, total: u64) {
+    pub fn update(&mut self, done: u64, total: u64) -> ControlFlow<()> {
         if total >= BYTES_WORTH_A_BAR {
             let template = "Reading {wide_bar} {bytes}/{total_bytes}, {eta} left";
             let style = || {
@@ -67,6 +67,7 @@ impl Reading {
                 .get_or_insert_with(|| ProgressBar::new(total).with_style(style()))
                 .set_position(done);
         }
+        ControlFlow::Continue(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Draws the results of [`rocprof_analysis`]: as terminal text, a web page, SVG and PNG, and data.
 
-mod axes;
+pub mod axes;
 pub mod export;
 pub mod html;
 mod names;
@@ -8,5 +8,5 @@ pub mod plot;
 pub mod text;
 mod timeline;
 
-pub use names::abridged;
+pub use names::{abridged, brief_name, distinct_names};
 pub use timeline::Timeline;

@@ -43,8 +43,8 @@ pub fn read(
     file: &mut TableFile<'_>,
     wanted: &dyn Fn(&str) -> bool,
     kernels: &mut KernelNames,
-    progress: &mut dyn FnMut(u64),
-) -> Result<Pass, Error> {
+    progress: &mut dyn FnMut(u64) -> crate::Result<()>,
+) -> crate::Result<Pass> {
     let header = file.header();
     let layout = Layout {
         kernel: file.require(columns::KERNEL)?,
@@ -69,7 +69,7 @@ pub fn read(
             let dispatch = pivot.dispatch(row, &layout, kernels)?;
             pivot.value(row, dispatch, &layout, wanted)
         })?;
-        progress(file.bytes_read());
+        progress(file.bytes_read())?;
     }
     Ok(pivot.finish(layout.is_workload))
 }

@@ -12,6 +12,7 @@ mod system;
 mod wide;
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use rocprof_frames::Frame;
@@ -36,11 +37,11 @@ pub struct LoadOptions {
 }
 
 impl Workload {
-    /// `progress` hears how many bytes have been read, and how many there are.
+    /// `progress` hears how many bytes have been read, and how many there are, and can cancel.
     pub fn load(
         path: &Path,
         options: &LoadOptions,
-        progress: &mut dyn FnMut(u64, u64),
+        progress: &mut dyn FnMut(u64, u64) -> ControlFlow<()>,
     ) -> Result<Self> {
         let mut files = Files::find(path)?;
         let mut warnings = std::mem::take(&mut files.warnings);

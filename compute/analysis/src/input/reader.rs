@@ -1,6 +1,7 @@
 //! Reads all files of counters and times into one table.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use rocprof_metrics::panels::{Input, Panels};
@@ -10,8 +11,8 @@ use super::discover::{Files, level_of, table_stem};
 use super::join::{self, Join};
 use super::pass::{KernelNames, Pass};
 use super::{columns, events, long, optional, system, wide};
-use crate::Result;
 use crate::workload::{accumulator, beside_level, loose_name, split_channel};
+use crate::{Error, Result};
 
 pub struct Reader<'a> {
     panels: Option<&'a Panels>,
@@ -21,7 +22,7 @@ pub struct Reader<'a> {
     /// Those that the files of counters themselves describe.
     pub gpus: Vec<system::Gpu>,
     warnings: &'a mut Vec<String>,
-    progress: &'a mut dyn FnMut(u64, u64),
+    progress: &'a mut dyn FnMut(u64, u64) -> ControlFlow<()>,
     bytes_done: u64,
     bytes_total: u64,
 }
@@ -31,7 +32,7 @@ impl<'a> Reader<'a> {
         files: &Files,
         panels: Option<&'a Panels>,
         warnings: &'a mut Vec<String>,
-        progress: &'a mut dyn FnMut(u64, u64),
+        progress: &'a mut dyn FnMut(u64, u64) -> ControlFlow<()>,
     ) -> Self {
         let inputs = panels
             .into_iter()
@@ -60,8 +61,7 @@ impl<'a> Reader<'a> {
         if let Some(joined) = &files.joined {
             passes.push(self.read(joined, true)?);
             for path in &files.counters {
-                let read = self.read(path, false);
-                side_files.extend(optional(Some(read), self.warnings));
+                side_files.extend(self.read_side_file(path)?);
             }
         } else {
             for path in &files.counters {
@@ -88,8 +88,7 @@ impl<'a> Reader<'a> {
             !passes.iter().any(Pass::is_timed) || (has_timing_run && files.joined.is_none());
         let mut timings = Vec::new();
         for path in files.timings.iter().filter(|_| needs_timing) {
-            let read = self.read(path, false);
-            timings.extend(optional(Some(read), self.warnings));
+            timings.extend(self.read_side_file(path)?);
         }
 
         let mut passes = passes.into_iter();
@@ -102,6 +101,13 @@ impl<'a> Reader<'a> {
             join.set_durations(timing);
         }
         Ok(Some(join.finish()))
+    }
+
+    fn read_side_file(&mut self, path: &Path) -> Result<Option<Pass>> {
+        match self.read(path, false) {
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            read => Ok(optional(Some(read), self.warnings)),
+        }
     }
 
     /// Of a side file only what belongs with its level is read.
@@ -120,10 +126,9 @@ impl<'a> Reader<'a> {
                 || is_pass && (self.panels.is_none() || is_needed(name))
         };
         let mut progress = |bytes| {
-            (self.progress)(
-                self.bytes_total.min(self.bytes_done + bytes),
-                self.bytes_total,
-            )
+            let done = self.bytes_total.min(self.bytes_done + bytes);
+            let goes_on = (self.progress)(done, self.bytes_total).continue_value();
+            goes_on.ok_or(Error::Cancelled)
         };
         let mut pass = if columns::is_long(file.header()) {
             long::read(&mut file, &wanted, &mut self.kernels, &mut progress)?

@@ -32,8 +32,8 @@ pub fn read(
     level: Option<&str>,
     wanted: &dyn Fn(&str) -> bool,
     kernels: &mut KernelNames,
-    progress: &mut dyn FnMut(u64),
-) -> Result<Pass, Error> {
+    progress: &mut dyn FnMut(u64) -> crate::Result<()>,
+) -> crate::Result<Pass> {
     let header = file.header();
     let (names, numbers): (Vec<String>, Vec<usize>) = number_columns(header, level, wanted).unzip();
     let layout = Layout {
@@ -78,10 +78,10 @@ pub fn read(
         let blocks = prefetched(scope, std::iter::from_fn(next));
         prefetched(scope, blocks.map(parse)).try_for_each(|parsed| {
             let (parsed, block, done) = parsed?;
-            progress(done);
+            progress(done)?;
             match parsed.and_then(|parsed| layout.append_parsed(&parsed, &mut pass, kernels)) {
                 Some(()) => Ok(()),
-                None => layout.append_rows(&block, &mut pass, kernels),
+                None => crate::Result::Ok(layout.append_rows(&block, &mut pass, kernels)?),
             }
         })
     })?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use rocprof_metrics::{Catalog, KernelResources, Limiter};
+use rocprof_metrics::{Catalog, Limiter};
 
 use super::Analysis;
 use super::kernels::Profile;
@@ -216,25 +216,11 @@ impl Analysis<'_> {
     }
 }
 
-/// Traces do not give the wave size, so it is taken to be the chip's own.
 fn occupancy_facts(facts: &mut Measurements, profile: &Profile<'_>, catalog: &Catalog) {
-    let (hardware, variant) = (catalog.hardware(), profile.variant);
-    let Some(registers) = variant.registers.filter(|_| variant.workgroup_size > 0) else {
+    let Some((vgprs, occupancy)) = profile.variant.occupancy(catalog) else {
         return;
     };
-    // Only there are the accumulation registers a file of their own.
-    let vgprs = match catalog.target() {
-        "gfx908" => registers.vgpr.max(registers.accum_vgpr),
-        _ => registers.vgpr.saturating_add(registers.accum_vgpr),
-    };
-    let occupancy = hardware.occupancy(&KernelResources {
-        wave_size: hardware.wave_size,
-        vgprs,
-        sgprs: registers.sgpr,
-        lds_bytes: variant.lds_bytes,
-        workgroup_size: variant.workgroup_size,
-        cu_mode: false,
-    });
+    let hardware = catalog.hardware();
     note(
         facts,
         true,

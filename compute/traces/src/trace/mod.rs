@@ -5,6 +5,7 @@
 mod clocks;
 mod collect;
 mod link;
+mod occupancy;
 mod roles;
 
 use std::ops::ControlFlow;

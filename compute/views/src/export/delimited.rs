@@ -82,6 +82,34 @@ pub fn write_table(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     Ok(())
 }
 
+/// A cell of a table that is no panel.
+pub enum Field {
+    Text(String),
+    Number(Option<f64>),
+}
+
+/// Any table as CSV.
+pub fn write_rows(
+    out: &mut dyn Write,
+    columns: &[&str],
+    rows: impl Iterator<Item = Vec<Field>>,
+) -> io::Result<()> {
+    let mut line = Line::new(Format::Csv);
+    columns.iter().for_each(|name| line.text(name));
+    line.end(out)?;
+    for row in rows {
+        for field in row {
+            match field {
+                Field::Text(text) => line.text(&text),
+                Field::Number(Some(number)) => line.value(&Ok(number)),
+                Field::Number(None) => line.text(""),
+            }
+        }
+        line.end(out)?;
+    }
+    Ok(())
+}
+
 /// Each field is followed by a separator, the last of which becomes the line end.
 struct Line {
     separator: char,

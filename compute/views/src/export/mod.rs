@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use rocprof_analysis::{Analysis, Cell, Id, Row, Table};
 use rocprof_traces::Report;
 
-pub use delimited::write_table;
+pub use delimited::{Field, write_rows, write_table};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {

@@ -18,6 +18,9 @@ use rocprof_text::printable;
 use unicode_width::UnicodeWidthStr;
 
 use blocks::Block;
+pub use comparison::percent as percent_change;
+pub use report::gpu as gpu_name;
+pub use tables::{most_telling, number};
 pub use trace::TraceLayout;
 
 /// Prose is wrapped here even in a wider terminal, to stay readable.
@@ -107,16 +110,18 @@ impl Line {
         Self { in_full, ..self }
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.spans.iter().map(|(text, _)| text.width()).sum()
     }
 
-    fn then(mut self, other: Self) -> Self {
+    #[must_use]
+    pub fn then(mut self, other: Self) -> Self {
         self.spans.extend(other.spans);
         self
     }
 
-    fn padded(self, width: usize) -> Self {
+    #[must_use]
+    pub fn padded(self, width: usize) -> Self {
         let gap = width.saturating_sub(self.width());
         self.with(" ".repeat(gap), Tone::Plain)
     }

@@ -347,7 +347,8 @@ pub(super) fn brief(value: &Value, unit: &str) -> Line {
         })
 }
 
-pub(crate) fn gpu(machine: &Machine) -> String {
+/// The model, with its compute units and clock.
+pub fn gpu(machine: &Machine) -> String {
     let name = match (machine.model(), machine.target()) {
         (Some(model), Some(target)) => format!("{model} ({target})"),
         (Some(name), None) | (None, Some(name)) => name.to_owned(),

@@ -190,7 +190,8 @@ fn is_curable(reason: &Reason) -> bool {
     )
 }
 
-pub(super) fn most_telling<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a Reason> {
+/// Of the reasons why cells have no value, one that the user can do something about.
+pub fn most_telling<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Option<&'a Reason> {
     let reasons = cells
         .into_iter()
         .filter_map(|cell| cell.value.as_ref().err());
@@ -198,7 +199,7 @@ pub(super) fn most_telling<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> Opt
 }
 
 /// With thousands separators. What would round to 0 and is not 0 gets an exponent instead.
-pub(super) fn number(value: f64, decimals: usize) -> String {
+pub fn number(value: f64, decimals: usize) -> String {
     let text = format!("{:.decimals$}", value.abs());
     let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
     let is_lost =

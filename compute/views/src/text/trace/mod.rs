@@ -4,7 +4,7 @@ mod comparison;
 mod gpus;
 mod tables;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use rocprof_analysis::{TimeUnit, quantity};
 use rocprof_text::{counted, duration, elide, grouped};
@@ -16,8 +16,6 @@ use super::{Line, PROSE_WIDTH, Page, Tone};
 
 /// Findings beyond these get one line each.
 const FINDINGS_IN_DETAIL: usize = 4;
-/// Bare names that say nothing without their scope.
-const VAGUE_NAMES: [&str; 5] = ["kernel", "Kernel", "kentry", "run", "operator()"];
 
 /// How much of a trace's report to print.
 #[derive(Debug, Clone, Copy)]
@@ -152,37 +150,18 @@ impl Page {
         }
     }
 
-    /// The bare name, with as much of its scope as it needs to mean something.
     fn brief_name(&self, name: &str) -> String {
-        let bare = self.kernel_name(name, 1);
-        if let Some(brief) = tensile_name(name).filter(|_| self.style.kernel_verbosity.is_none()) {
-            return brief;
-        }
-        if !VAGUE_NAMES.contains(&bare.as_str()) {
-            return bare;
-        }
-        let scope = name
-            .split_once(&format!("::{bare}"))
-            .map(|(scope, _)| scope);
-        match scope.and_then(|scope| scope.rsplit([':', ' ']).next()) {
-            Some(scope) if !scope.is_empty() => format!("{scope}::{bare}"),
-            _ => bare,
+        match self.style.kernel_verbosity {
+            Some(verbosity) => crate::abridged(name, verbosity),
+            None => crate::brief_name(name),
         }
     }
 
-    /// Brief names, but those that several share go on with what first sets each apart.
     fn distinct_names(&self, names: &[&str]) -> Vec<String> {
-        let briefs: Vec<String> = names.iter().map(|name| self.brief_name(name)).collect();
-        let mut twins: HashMap<&str, Vec<&str>> = HashMap::new();
-        for (brief, name) in briefs.iter().zip(names) {
-            twins.entry(brief).or_default().push(name);
+        match self.style.kernel_verbosity {
+            Some(_) => names.iter().map(|name| self.brief_name(name)).collect(),
+            None => crate::distinct_names(names),
         }
-        let distinct = |(brief, name): (&String, &&str)| match twins[brief.as_str()][..] {
-            [_] => brief.clone(),
-            _ if self.style.kernel_verbosity.is_some() => brief.clone(),
-            ref twins => format!("{brief} {}", own_words(name, twins)),
-        };
-        briefs.iter().zip(names).map(distinct).collect()
     }
 
     fn span(&self, ns: f64, layout: TraceLayout) -> Line {
@@ -240,48 +219,6 @@ const TIMING_COLUMNS: [(&str, Align); 5] = [
 
 fn share(percent: f64) -> Line {
     quantity(percent, "%").into()
-}
-
-/// The GEMMs of rocBLAS and hipBLASLt spell out hundreds of parameters. Layout, types and tile will do.
-fn tensile_name(name: &str) -> Option<String> {
-    let parts: Vec<&str> = name.strip_prefix("Cijk_")?.split('_').collect();
-    let tile = parts.iter().find(|part| part.starts_with("MT"))?;
-    Some(format!("Cijk_{}..{tile}", parts.get(..3)?.join("_")))
-}
-
-/// The words of a name that its twins do not all have at the same place, in brackets.
-fn own_words(name: &str, twins: &[&str]) -> String {
-    /// Comparing with all of thousands of twins would tell no more.
-    const TWINS_COMPARED: usize = 16;
-    fn words(name: &str) -> impl Iterator<Item = &str> {
-        let is_between = |c: char| !c.is_alphanumeric() && (c != '_' || name.starts_with("Cijk_"));
-        name.split(is_between).filter(|word| !word.is_empty())
-    }
-    let others = twins
-        .iter()
-        .filter(|twin| **twin != name)
-        .take(TWINS_COMPARED);
-    let mut differences: Vec<(usize, &str)> = others
-        .filter_map(|twin| {
-            let pairs = words(name).zip(words(twin)).enumerate();
-            let mut different = pairs.filter(|(_, (own, other))| own != other);
-            // A word that the twin lacks altogether says more than one that has only moved.
-            let first = different.next()?;
-            let is_new = |own: &str| !words(twin).any(|other| other == own);
-            let new = std::iter::once(first)
-                .chain(different)
-                .find(|it| is_new(it.1.0));
-            let (at, (own, _)) = new.unwrap_or(first);
-            Some((at, own))
-        })
-        .collect();
-    differences.sort_unstable();
-    differences.dedup();
-    let own: Vec<&str> = differences.into_iter().map(|(_, word)| word).collect();
-    match own[..] {
-        [] => String::new(),
-        _ => format!("[{}]", own.join(" ")),
-    }
 }
 
 fn summary(report: &Report) -> String {
