@@ -119,10 +119,12 @@ impl<'a> Replay<'a> {
         let plan = rocprof_launcher::Plan {
             command: self.job.arguments.command.clone(),
             output_folder: journal.folder().to_owned(),
+            counting: Some(collection.request(&self.job.machine)?),
             ..Default::default()
         };
         let values = journal.begin(number)?;
-        let launched = rocprof_counting::run(&self.job.machine, collection, plan, warn)?;
+        self.job.machine.warn_once(warn);
+        let launched = rocprof_launcher::run(&plan, warn)?;
         let Collected {
             readings,
             has_values,

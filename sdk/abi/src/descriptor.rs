@@ -18,6 +18,11 @@ pub struct Allocation {
 
 const WAVE32: u32 = 1 << 10;
 
+/// The distance from a descriptor to its kernel's first instruction.
+pub fn entry_offset(descriptor: &[u32; 16]) -> i64 {
+    i64::from(descriptor[4]) | i64::from(descriptor[5]) << 32
+}
+
 impl Resources {
     pub fn of(descriptor: &[u32; 16]) -> Self {
         Self {

@@ -188,6 +188,10 @@ pub mod symbol_info {
 /// Attributes of the loader's `loaded_code_object_get_info`.
 pub mod code_object_info {
     pub const AGENT: u32 = 3;
+    pub const STORAGE_TYPE: u32 = 4;
+    pub const MEMORY_BASE: u32 = 5;
+    pub const MEMORY_SIZE: u32 = 6;
+    pub const FILE: u32 = 7;
     pub const LOAD_DELTA: u32 = 8;
     pub const LOAD_BASE: u32 = 9;
     pub const LOAD_SIZE: u32 = 10;

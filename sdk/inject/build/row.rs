@@ -1,6 +1,6 @@
 //! Writes the `Function` row of a prototype.
 
-use crate::prototype::{Class, Prototype};
+use rocprof_prototypes::{Class, Prototype};
 
 /// The entry that the function's stub jumps to, and its row as Rust source.
 pub fn describe(prototype: &Prototype, domain: &str, table: Option<&str>) -> (String, String) {
@@ -76,7 +76,7 @@ impl Recorded {
                         recorded.add(kind, &format!("{name}.{field}"), shape, [word]);
                     }
                 }
-                Class::Float => {}
+                Class::Float | Class::Chars(_) => {}
             }
         }
         recorded

@@ -12,7 +12,7 @@ macro_rules! ranges {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $begin(name: *const c_char) {
             // SAFETY: Kokkos passes a C string.
-            guarded(|| markers::push(unsafe { sys::bytes_of(name) }));
+            guarded(|| markers::push(unsafe { sys::bytes_of(name) }, 0));
         }
 
         #[unsafe(no_mangle)]
@@ -32,7 +32,7 @@ ranges! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_profile_event(name: *const c_char) {
     // SAFETY: Kokkos passes a C string.
-    guarded(|| markers::mark(unsafe { sys::bytes_of(name) }));
+    guarded(|| markers::mark(unsafe { sys::bytes_of(name) }, 0));
 }
 
 /// Unless a tool declines, Kokkos waits for the GPU around every kernel, which changes the program.

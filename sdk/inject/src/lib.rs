@@ -1,8 +1,8 @@
-//! The library that is preloaded into a traced program. It observes and records, no more.
+//! The library that is preloaded into a traced program. It observes and publishes, no more.
 //!
 //! There are two ways in. HIP, RCCL and ROCTx calls arrive at exported stubs ([`api`]); the HSA
-//! runtime hands over its function tables ([`hsa`]). Both write through the calling [`thread`]'s
-//! chunk of the process's live file.
+//! runtime hands over its function tables ([`hsa`]). Both publish to the [`subscribers`]: the
+//! recorder, which writes the process's live file, and any tools.
 //!
 //! The program always gets its call: our own work runs inside [`process::guarded`], and where it
 //! cannot be done the call passes through and the loss is counted.
@@ -17,6 +17,7 @@ mod kokkos;
 mod markers;
 mod numbering;
 mod process;
+mod subscribers;
 mod sys;
 mod thread;
 

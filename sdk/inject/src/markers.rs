@@ -74,9 +74,10 @@ pub fn store_text(words: &[AtomicU64], text: &[u8]) {
     }
 }
 
-fn begin(thread: &Thread, kind: u32, id: u64, text: Option<&[u8]>) -> Option<Range> {
+/// `watched` is the correlation id that tools know the call by, or 0.
+fn begin(thread: &Thread, kind: u32, id: u64, text: Option<&[u8]>, watched: u64) -> Option<Range> {
     let run = process::run().filter(|run| run.is_collecting())?;
-    let (text, mut interval) = (checked_text(text), thread.begin());
+    let (text, mut interval) = (checked_text(text), thread.begin_as(watched));
     if kind == marker::MARK {
         interval.end_ns = interval.start_ns;
     }
@@ -104,12 +105,12 @@ fn end(thread: &Thread, place: Place, by: u32, key: u64) {
     thread.finish(place, by, close, |_| {});
 }
 
-pub fn mark(text: Option<&[u8]>) {
-    begin(thread::current(), marker::MARK, 0, text);
+pub fn mark(text: Option<&[u8]>, watched: u64) {
+    begin(thread::current(), marker::MARK, 0, text, watched);
 }
 
 /// Returns the level of the new range, from 0.
-pub fn push(text: Option<&[u8]>) -> usize {
+pub fn push(text: Option<&[u8]>, watched: u64) -> usize {
     let thread = thread::current();
     let (ranges, level) = (&thread.ranges, thread.ranges.depth());
     if ranges.outer.borrow().len() >= DEPTH_LIMIT {
@@ -117,7 +118,7 @@ pub fn push(text: Option<&[u8]>) -> usize {
         tally(Tally::RangesTooDeep);
         return level;
     }
-    let range = begin(thread, marker::THREAD_RANGE, 0, text).unwrap_or_default();
+    let range = begin(thread, marker::THREAD_RANGE, 0, text, watched).unwrap_or_default();
     ranges
         .outer
         .borrow_mut()
@@ -151,9 +152,9 @@ pub fn unused_range_id() -> u64 {
     1 << 62 | thread::current().new_correlation()
 }
 
-pub fn start(id: u64, text: Option<&[u8]>) {
+pub fn start(id: u64, text: Option<&[u8]>, watched: u64) {
     let thread = thread::current();
-    if let Some(range) = begin(thread, marker::PROCESS_RANGE, id, text) {
+    if let Some(range) = begin(thread, marker::PROCESS_RANGE, id, text, watched) {
         thread.ranges.started.set((id, range.place));
     }
 }

@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 use std::{env, fs};
 
@@ -14,6 +14,7 @@ use rocprof_live::{Arena, Control, FOLDER_VARIABLE, Sighting, Tracing, Writer};
 use rocprof_live::{boottime_ns, realtime_ns};
 
 use crate::numbering::Numbering;
+use crate::subscribers::tools;
 use crate::{api, hsa, sys, thread};
 
 /// Variables with these beginnings steer ROCm or name the rank, and are recorded.
@@ -28,7 +29,6 @@ static PAUSED: AtomicBool = AtomicBool::new(false);
 pub struct Run {
     pub control: Control,
     pub tracing: Tracing,
-    first: Process,
 }
 
 /// What a forked child must not share with its parent.
@@ -36,6 +36,7 @@ pub struct Process {
     start_ns: u64,
     arena: OnceLock<Option<Arena>>,
     pub streams: Numbering,
+    pub last_dispatch: AtomicU64,
     /// Which functions have their definition in the live file.
     pub defined: [AtomicBool; api::COUNT],
     /// Which of those may take the quick path.
@@ -54,20 +55,22 @@ pub fn run() -> Option<&'static Run> {
 fn join_run() -> Option<Run> {
     // The program's stderr is not ours; `guarded` counts the panic for the launcher to report.
     panic::set_hook(Box::new(|_| {}));
+    sys::after_fork(on_fork);
+    current();
     let control = Control::open(Path::new(&env::var_os(FOLDER_VARIABLE)?)).ok()?;
     control.report(Sighting::LibraryLoaded);
     let tracing = control.tracing();
     PAUSED.store(tracing.has(Tracing::START_PAUSED), Relaxed);
-    sys::after_fork(on_fork);
-    Some(Run {
-        control,
-        tracing,
-        first: Process::new(),
-    })
+    Some(Run { control, tracing })
 }
 
-pub fn tracing() -> Tracing {
-    run().map_or(Tracing::NOTHING, |run| run.tracing)
+pub fn current() -> &'static Process {
+    static FIRST: OnceLock<Process> = OnceLock::new();
+    let mut process = FIRST.get_or_init(Process::new);
+    while let Some(successor) = process.successor.get() {
+        process = successor;
+    }
+    process
 }
 
 pub fn report(sighting: Sighting) {
@@ -78,8 +81,7 @@ pub fn report(sighting: Sighting) {
 
 /// This process's live file, which is created when it is first asked for.
 pub fn arena() -> Option<&'static Arena> {
-    let run = run()?;
-    let process = run.process();
+    let (run, process) = (run()?, current());
     process
         .arena
         .get_or_init(|| create_arena(run, process))
@@ -126,20 +128,13 @@ pub fn is_locked<T>(mutex: &Mutex<T>) -> bool {
 
 /// Tells the launcher if a tool built on AMD's SDK is loaded, since we keep the runtime from it.
 pub fn look_for_other_profiler() {
-    if sys::elf::is_defined("rocprofiler_configure") {
+    let is_defined = |name| sys::elf::find_first(name).is_some();
+    if is_defined("rocprofiler_configure") && !is_defined("rocprof_serves_c_tools") {
         report(Sighting::OtherProfiler);
     }
 }
 
 impl Run {
-    pub fn process(&self) -> &Process {
-        let mut process = &self.first;
-        while let Some(successor) = process.successor.get() {
-            process = successor;
-        }
-        process
-    }
-
     #[inline]
     pub fn is_collecting(&self) -> bool {
         !PAUSED.load(Relaxed) && !self.control.is_suspended()
@@ -152,6 +147,7 @@ impl Process {
             start_ns: boottime_ns(),
             arena: OnceLock::new(),
             streams: Numbering::new(),
+            last_dispatch: AtomicU64::new(0),
             defined: [const { AtomicBool::new(false) }; api::COUNT],
             quick: [const { AtomicBool::new(false) }; api::COUNT],
             successor: OnceLock::new(),
@@ -202,12 +198,16 @@ fn environment() -> Definition {
 }
 
 pub extern "C" fn on_library_load() {
-    guarded(run);
+    guarded(|| {
+        if run().is_none() && sys::elf::find_first(rocprof_link::ENTRY).is_some() {
+            hsa::invite_runtime();
+        }
+    });
 }
 
 pub extern "C" fn on_exit() {
     guarded(|| {
-        let arena = run()?.process().arena.get()?.as_ref()?;
+        let arena = current().arena.get()?.as_ref()?;
         look_for_other_profiler();
         arena.header(header::EXIT_NS).store(boottime_ns(), Relaxed);
         Some(())
@@ -215,11 +215,8 @@ pub extern "C" fn on_exit() {
 }
 
 extern "C" fn on_fork() {
-    if let Some(run) = run() {
-        run.process()
-            .successor
-            .get_or_init(|| Box::new(Process::new()));
-    }
+    current().successor.get_or_init(|| Box::new(Process::new()));
+    tools::forget_after_fork();
     hsa::abandon();
     guarded(thread::restart_after_fork);
 }

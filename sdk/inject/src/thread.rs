@@ -56,8 +56,10 @@ pub struct Thread {
     is_stale: Cell<bool>,
     /// The destructors of its thread-local storage have begun to run.
     pub is_ending: Cell<bool>,
+    /// It is working for a tool, whose calls nobody is to see.
+    pub is_muted: Cell<bool>,
     last_id: Cell<u64>,
-    /// The innermost recorded call.
+    /// The innermost recorded or watched call.
     pub call: Cell<u64>,
     pub request: Cell<Request>,
     pub ranges: Ranges,
@@ -72,7 +74,7 @@ impl Thread {
     pub fn new() -> Self {
         Self {
             tid: sys::tid(),
-            process: process::run().map(process::Run::process),
+            process: Some(process::current()),
             ..Self::default()
         }
     }
@@ -87,15 +89,31 @@ impl Thread {
         last + 1
     }
 
+    pub fn muted(&self, work: impl FnOnce()) {
+        let before = self.is_muted.replace(true);
+        work();
+        self.is_muted.set(before);
+    }
+
     /// A call or range that begins now.
     #[inline(always)]
     pub fn begin(&self) -> Interval {
+        self.begin_as(0)
+    }
+
+    /// The same under the correlation id that tools know it by, unless that is 0.
+    #[inline(always)]
+    pub fn begin_as(&self, watched: u64) -> Interval {
         let parent = match self.call.get() {
             0 => self.ranges.innermost().correlation,
             call => call,
         };
         Interval {
-            correlation: self.new_correlation(),
+            correlation: if watched == 0 {
+                self.new_correlation()
+            } else {
+                watched
+            },
             parent,
             start_ns: self.clock.now_ns(),
             end_ns: 0,

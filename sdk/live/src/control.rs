@@ -76,6 +76,9 @@ pub enum Sighting {
     Paused,
     Resumed,
     TurnTimedOut,
+    ToolStarted,
+    /// A tool could not start, or one of its callbacks failed. It has said why.
+    ToolFailed,
 }
 
 pub struct Control {

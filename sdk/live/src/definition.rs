@@ -44,6 +44,7 @@ pub mod domain {
 
 /// How the word of a result or argument is to be read. Bits beyond its width are undefined.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Shape {
     Nothing,
     U8,

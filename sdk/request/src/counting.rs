@@ -57,11 +57,14 @@ pub struct Group {
 }
 
 /// One event, read on every unit of its block. Its samples are in order of die, instance and unit.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Read {
     pub name: String,
     pub block: String,
     pub event: u32,
+    /// How many events of its block work together, which can be fewer than the library allows.
+    #[serde(default)]
+    pub block_slots: u32,
     /// 0 for a plain count; 1 or 2 to add a level up every fourth cycle, or every cycle.
     pub accumulate: u32,
     /// The event that does that adding, which aqlprofile's first API does not supply itself.

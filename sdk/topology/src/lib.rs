@@ -2,10 +2,14 @@
 //!
 //! Reading it needs no ROCm and no access to `/dev/kfd`.
 
+mod derived;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+
+pub use derived::with_derived;
 
 /// Where the driver publishes the topology.
 pub const SYSTEM_ROOT: &str = "/sys/class/kfd/kfd/topology";

@@ -7,10 +7,10 @@ use rocprof_live::record::{self, Close, Interval, Kind, close};
 use rocprof_live::{Place, Sighting};
 
 use super::entry::Arguments;
-use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick};
-use crate::process::{self, Process};
+use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick, watch};
+use crate::process::{self, Process, Run};
 use crate::thread::{self, Request, Thread};
-use crate::{hsa, markers, sys};
+use crate::{hsa, markers, subscribers, sys};
 
 const STREAM_LEGACY: u64 = 1;
 const STREAM_PER_THREAD: u64 = 2;
@@ -27,9 +27,10 @@ pub struct Call {
 }
 
 impl Call {
+    /// `watched` is the correlation id that tools know the call by, or 0.
     #[inline(always)]
-    pub fn begin(row: usize, arguments: Arguments<'_>) -> Option<Self> {
-        let (run, function, thread) = (process::run()?, &FUNCTIONS[row], thread::current());
+    pub fn begin(row: usize, arguments: Arguments<'_>, watched: u64) -> Option<Self> {
+        let (function, thread) = (&FUNCTIONS[row], thread::current());
         let process = thread.process?;
         let mut call = Self {
             function,
@@ -43,19 +44,28 @@ impl Call {
             function.domain,
             domain::MARKER_CONTROL | domain::MARKER_NAME
         );
-        if function.is_recorded(run.tracing) && (run.is_collecting() || is_timeless) {
+        let records =
+            |run: &Run| function.is_recorded(run.tracing) && (run.is_collecting() || is_timeless);
+        if process::run().is_some_and(records) && !thread.is_muted.get() {
             if !process.defined[row].load(Relaxed) {
                 sys::uninterrupted(|| define(thread, process, row));
             }
-            if !process.quick[row].load(Relaxed) && quick::suits(function) {
+            if !process.quick[row].load(Relaxed)
+                && quick::suits(function)
+                && !watch::is_watched(row)
+            {
                 process.quick[row].store(true, Relaxed);
             }
-            call.record = write_record(thread, row, arguments);
+            call.record = write_record(thread, row, arguments, watched);
         }
-        let correlation = call.record.map(|(_, correlation)| correlation);
+        let recorded = call.record.map(|(_, correlation)| correlation);
+        let correlation = recorded.or((watched != 0).then_some(watched));
         thread.call.set(correlation.unwrap_or(call.outer_call));
         let asks_for_work = function.role != Role::Plain || correlation.is_some();
-        if function.domain == domain::HIP_RUNTIME && asks_for_work && run.tracing.has(GPU_WORK) {
+        if function.domain == domain::HIP_RUNTIME
+            && asks_for_work
+            && subscribers::wanted().has(GPU_WORK)
+        {
             let correlation = correlation.unwrap_or_else(|| thread.new_correlation());
             thread.request.set(request_for(
                 thread,
@@ -76,10 +86,7 @@ impl Call {
         thread.call.set(self.outer_call);
         thread.request.set(self.outer_request);
         let succeeded = result as u32 == 0;
-        let output = match function.output {
-            Some(at) if succeeded => arguments.output(function.words[usize::from(at)]),
-            _ => 0,
-        };
+        let output = function.output(arguments, result);
         if let Some((place, key)) = self.record {
             let close = Close {
                 key,
@@ -103,14 +110,19 @@ impl Call {
             }
             Role::Pause => process::set_paused(true),
             Role::Resume => process::set_paused(false),
-            Role::NameThread => name_thread(thread, arguments),
+            Role::NameThread if function.matters_to_recorder() => name_thread(thread, arguments),
             _ => {}
         }
     }
 }
 
 #[inline(always)]
-fn write_record(thread: &Thread, row: usize, arguments: Arguments<'_>) -> Option<(Place, u64)> {
+fn write_record(
+    thread: &Thread,
+    row: usize,
+    arguments: Arguments<'_>,
+    watched: u64,
+) -> Option<(Place, u64)> {
     let function = &FUNCTIONS[row];
     let text = function
         .text
@@ -118,7 +130,7 @@ fn write_record(thread: &Thread, row: usize, arguments: Arguments<'_>) -> Option
     let extra_words =
         usize::from(function.elements.is_some()) + text.map_or(0, record::text_word_count);
     let words = Interval::REST_WORD + function.words.len() + extra_words;
-    let interval = thread.begin();
+    let interval = thread.begin_as(watched);
     let place = thread.write(|writer| {
         writer.append(Kind::Call, row as u32, words, |body| {
             interval.store(body, 0);

@@ -12,8 +12,8 @@ use rocprof_live::definition::domain;
 
 use super::call::Call;
 use super::quick::Quick;
-use super::{FUNCTIONS, Role, TARGET, target};
-use crate::process::{self, guarded};
+use super::{FUNCTIONS, Role, TARGET, target, watch};
+use crate::process::guarded;
 use crate::sys::Errno;
 use crate::{markers, sys};
 
@@ -38,7 +38,17 @@ pub struct Arguments<'a> {
     stack: &'a [u64],
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub fn registers(&self) -> &'a [u64; 6] {
+        self.registers
+    }
+
+    #[inline]
+    pub fn stack(&self) -> &'a [u64] {
+        self.stack
+    }
+
     #[inline]
     pub fn word(&self, word: u8) -> u64 {
         match usize::from(word) {
@@ -48,7 +58,7 @@ impl Arguments<'_> {
     }
 
     /// For the word of a `text` parameter.
-    pub fn text(&self, word: u8) -> Option<&[u8]> {
+    pub fn text(&self, word: u8) -> Option<&'a [u8]> {
         // SAFETY: the table says that this is a C string, which lasts as long as the call.
         unsafe { sys::bytes_of(self.word(word) as *const c_char) }
     }
@@ -125,23 +135,34 @@ unsafe fn enter_generally<const N: usize>(
         },
     );
     let errno = Errno::of_this_thread();
-    let (target, call) = errno.kept(|| (target(row), guarded(|| Call::begin(row, arguments))));
-    let mut pending = Pending {
-        call: call.flatten(),
+    let target = errno.kept(|| target(row));
+    watch::around(
+        row,
         arguments,
+        [x, y],
         errno,
-        result: UNWOUND,
-    };
-    pending.result = match (target, FUNCTIONS[row].domain) {
-        // SAFETY: the target gets every register and stack word that its caller set for it.
-        (Some(target), _) => unsafe {
-            mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack)
+        #[inline(always)]
+        |watched| {
+            let mut pending = Pending {
+                call: errno
+                    .kept(|| guarded(|| Call::begin(row, arguments, watched)))
+                    .flatten(),
+                arguments,
+                errno,
+                result: UNWOUND,
+            };
+            pending.result = match (target, FUNCTIONS[row].domain) {
+                // SAFETY: the target gets every register and stack word that its caller set for it.
+                (Some(target), _) => unsafe {
+                    mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack)
+                },
+                (None, domain::HIP_RUNTIME) => HIP_ERROR_NOT_SUPPORTED,
+                (None, domain::RCCL) => NCCL_INVALID_USAGE,
+                (None, _) => 0,
+            };
+            pending.result
         },
-        (None, domain::HIP_RUNTIME) => HIP_ERROR_NOT_SUPPORTED,
-        (None, domain::RCCL) => NCCL_INVALID_USAGE,
-        (None, _) => 0,
-    };
-    pending.result
+    )
 }
 
 /// Ends its call when dropped, and so also when an exception from a callback passes through.
@@ -167,37 +188,45 @@ impl Drop for Pending<'_> {
 /// # Safety
 /// As for [`enter`].
 pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row: f64) -> u64 {
-    let row = row.to_bits() as usize;
+    let (row, errno) = (row.to_bits() as usize, Errno::of_this_thread());
+    let arguments = Arguments {
+        registers: &[argument, 0, 0, 0, 0, 0],
+        stack: &[],
+    };
+    let target = errno.kept(|| target(row));
+    watch::around(row, arguments, [0.0; 2], errno, |watched| {
+        let theirs = target.map(|target| {
+            // SAFETY: these functions take at most one argument.
+            unsafe {
+                mem::transmute::<usize, unsafe extern "C-unwind" fn(u64) -> u64>(target)(argument)
+            }
+        });
+        let ours = errno.kept(|| guarded(|| record_marker(row, arguments, theirs, watched)));
+        theirs.or(ours).unwrap_or(0)
+    })
+}
+
+/// Returns what the call is to return if the program has no ROCTx library.
+#[inline(always)]
+fn record_marker(row: usize, arguments: Arguments<'_>, theirs: Option<u64>, watched: u64) -> u64 {
     let function = &FUNCTIONS[row];
-    // SAFETY: where the table says so, the argument is a C string.
-    let text = function
-        .text
-        .and_then(|_| unsafe { sys::bytes_of(argument as *const c_char) });
-    let is_wrapped = function.needs_wrapper(process::tracing());
-    let theirs = target(row).map(|target| {
-        // SAFETY: these functions take at most one argument.
-        unsafe {
-            mem::transmute::<usize, unsafe extern "C-unwind" fn(u64) -> u64>(target)(argument)
-        }
-    });
-    let record = || match function.role {
-        _ if !is_wrapped => 0,
-        Role::Push => markers::push(text) as u64,
+    let text = function.text.and_then(|word| arguments.text(word));
+    match function.role {
+        _ if !function.matters_to_recorder() => 0,
+        Role::Push => markers::push(text, watched) as u64,
         Role::Pop => markers::pop().map_or(u64::MAX, |level| level as u64),
         Role::Start => {
             let id = theirs.unwrap_or_else(markers::unused_range_id);
-            markers::start(id, text);
+            markers::start(id, text, watched);
             id
         }
         Role::Stop => {
-            markers::stop(argument);
+            markers::stop(arguments.word(0));
             0
         }
         _ => {
-            markers::mark(text);
+            markers::mark(text, watched);
             0
         }
-    };
-    let ours = Errno::of_this_thread().kept(|| guarded(record));
-    theirs.or(ours).unwrap_or(0)
+    }
 }

@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{hint, mem};
 
 use super::table::EXPORTS;
-use super::{FUNCTIONS, forget_targets, target};
-use crate::process::{self, guarded};
+use super::{FUNCTIONS, forget_targets, needs_wrapper, target};
+use crate::process::guarded;
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
@@ -86,7 +86,7 @@ unsafe extern "C" fn look_up_traced(handle: *mut c_void, name: *const c_char) ->
         // As a tail call this would search on from the program, and find us again.
         // SAFETY: as above.
         None if found == stub => hint::black_box(unsafe { real_dlsym()(libc::RTLD_NEXT, name) }),
-        Some(target) if target == found && function.needs_wrapper(process::tracing()) => stub,
+        Some(target) if target == found && needs_wrapper(row) => stub,
         _ => found,
     }
 }

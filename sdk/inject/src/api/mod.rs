@@ -8,6 +8,7 @@ mod entry;
 mod lookup;
 mod quick;
 mod table;
+mod watch;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,7 +18,11 @@ use rocprof_live::Tracing;
 use rocprof_live::definition::{Shape, domain};
 
 pub use table::{COUNT, FUNCTIONS};
+pub use watch::{add_watcher, forget_watchers};
 
+use self::entry::Arguments;
+use crate::process::guarded;
+use crate::subscribers::{self, recorder, tools};
 use crate::sys::elf;
 
 /// Where each wrapped call goes on to. 0 until it is first called.
@@ -94,17 +99,36 @@ impl Function {
         })
     }
 
-    fn needs_wrapper(&self, tracing: Tracing) -> bool {
+    /// What a call that returned `result` has stored through its `out` parameter.
+    #[inline(always)]
+    fn output(&self, arguments: Arguments<'_>, result: u64) -> u64 {
+        match self.output {
+            Some(at) if result as u32 == 0 => arguments.output(self.words[usize::from(at)]),
+            _ => 0,
+        }
+    }
+
+    fn matters_to_recorder(&self) -> bool {
+        let tracing = recorder::wanted();
         self.is_recorded(tracing)
             || match self.role {
-                Role::Work | Role::Enqueue | Role::Launch | Role::CreateStream => {
-                    tracing.has(GPU_WORK)
-                }
                 Role::Push | Role::Pop => tracing.has(Tracing::RANGE_LABELS),
                 Role::Pause | Role::Resume => tracing != Tracing::NOTHING,
                 _ => false,
             }
     }
+}
+
+/// Whether anybody wants the calls of this function, or the work that they ask for.
+pub fn needs_wrapper(row: usize) -> bool {
+    let function = &FUNCTIONS[row];
+    let asks_for_work = matches!(
+        function.role,
+        Role::Work | Role::Enqueue | Role::Launch | Role::CreateStream
+    );
+    function.matters_to_recorder()
+        || watch::is_watched(row)
+        || (asks_for_work && subscribers::wanted().has(GPU_WORK))
 }
 
 /// Has the stub of a function in an HSA table lead to `target`.
@@ -123,16 +147,16 @@ fn target(row: usize) -> Option<usize> {
 
 #[cold]
 fn resolve(row: usize) -> Option<usize> {
-    let function = &FUNCTIONS[row];
-    let target = elf::find_next(function.symbol)?;
+    guarded(tools::start_once);
+    let target = elf::find_next(FUNCTIONS[row].symbol)?;
     TARGET[row].store(target, Relaxed);
-    if !function.needs_wrapper(crate::process::tracing()) {
+    if !needs_wrapper(row) {
         DIRECT[row].store(target, Relaxed);
     }
     Some(target)
 }
 
-/// A library has been closed, so what the exports stood for may be gone.
+/// A library has been closed or a tool has come, so where the exports lead may have changed.
 fn forget_targets() {
     for target in [&DIRECT, &TARGET]
         .iter()

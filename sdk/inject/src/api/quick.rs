@@ -1,7 +1,7 @@
 //! The usual recorded call, with nothing in its way: no system call, no allocation, no copying.
 //!
 //! A function comes here once the general path of [`call`](super::call) has defined it, if its
-//! record is only its arguments. The general path also takes any call for which the chunk lacks room.
+//! record is only its arguments and no tool watches it. The general path also takes any call for which the chunk lacks room.
 //! Nothing here can panic, as every index is from the built-in table, so nothing is guarded.
 
 use std::mem;
@@ -16,6 +16,7 @@ use super::entry::{Arguments, UNWOUND};
 use super::{FUNCTIONS, Function, GPU_WORK, Role};
 use crate::hsa;
 use crate::process::{self, guarded};
+use crate::subscribers::tools;
 use crate::sys::{Errno, tls};
 use crate::thread::{Request, Thread};
 
@@ -46,9 +47,9 @@ impl Quick {
     #[inline(always)]
     pub fn begin(row: usize, arguments: Arguments<'_>) -> Option<Self> {
         let (run, thread, function) = (process::run()?, tls::existing()?, &FUNCTIONS[row]);
-        let process = thread
-            .process
-            .filter(|process| process.quick[row].load(Relaxed) && run.is_collecting())?;
+        let process = thread.process.filter(|process| {
+            process.quick[row].load(Relaxed) && run.is_collecting() && !thread.is_muted.get()
+        })?;
         let words = Interval::REST_WORD + function.words.len();
         let (place, correlation) = thread.write_if_ready(
             #[inline(always)]
@@ -74,7 +75,7 @@ impl Quick {
             },
         )?;
         let outer_request = thread.request.get();
-        if function.domain == domain::HIP_RUNTIME && run.tracing.has(GPU_WORK) {
+        if function.domain == domain::HIP_RUNTIME && (run.tracing | tools::wanted()).has(GPU_WORK) {
             thread.request.set(request_for(
                 thread,
                 process,

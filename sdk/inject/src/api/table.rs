@@ -1,4 +1,4 @@
-//! The stubs and rows that the build makes from `api/`.
+//! The stubs and rows that the build makes from the tables of `rocprof_prototypes`.
 #![allow(unsafe_code, non_snake_case)]
 
 use std::arch::naked_asm;

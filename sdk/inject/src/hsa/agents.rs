@@ -4,10 +4,10 @@
 use std::sync::{PoisonError, RwLock};
 
 use rocprof_abi::hsa::{Agent, POINTER_LOCKED, POINTER_UNKNOWN, PointerInfo, Pool, agent_info};
-use rocprof_live::definition::kind;
+use rocprof_link::{Notice, Slice};
 
 use super::real;
-use crate::thread;
+use crate::subscribers;
 
 const NAME_BYTES: usize = 64;
 
@@ -26,7 +26,7 @@ pub fn discover() {
     // SAFETY: the runtime is up, and `list` gives a visitor with its data.
     let agents = real::list(|visit, data| unsafe { real::iterate_agents(visit, data) });
     for (agent, number) in agents.into_iter().zip(1..) {
-        let is_gpu = define(agent, number);
+        let is_gpu = announce(agent, number);
         // SAFETY: as above.
         let pools = real::list(|visit, data| unsafe {
             real::agent_iterate_regions(agent, visit, data);
@@ -38,16 +38,27 @@ pub fn discover() {
     *KNOWN.write().unwrap_or_else(PoisonError::into_inner) = known;
 }
 
-/// Records what the launcher needs to find the agent in the driver's topology.
-fn define(agent: Agent, number: u32) -> bool {
+/// Publishes what it takes to find the agent in the driver's topology. Returns whether it is a GPU.
+fn announce(agent: Agent, number: u32) -> bool {
     use agent_info::*;
-    let numbers = [DEVICE, GPU_ID, PCI_DOMAIN, PCI_LOCATION, FAMILY_ID]
-        .map(|attribute| number_of(agent, attribute).into());
+    let (is_gpu, (gpu_id, (pci_domain, pci_location))) =
+        (number_of(agent, DEVICE) == 1, driver_identity(agent));
     // SAFETY: both of these attributes are names of 64 bytes.
     let get = |attribute, value| unsafe { real::agent_get_info(agent, attribute, value) };
-    let texts = [NAME, PRODUCT_NAME].map(|name| real::text(NAME_BYTES, |value| get(name, value)));
-    thread::current().define(kind::AGENT, number.into(), numbers.to_vec(), texts.to_vec());
-    numbers[0] == 1
+    let [name, product] =
+        [NAME, PRODUCT_NAME].map(|name| real::text(NAME_BYTES, |value| get(name, value)));
+    subscribers::announce(&Notice::Agent(&rocprof_link::Agent {
+        number,
+        handle: agent.0,
+        is_gpu,
+        gpu_id,
+        pci_domain,
+        pci_location,
+        family: number_of(agent, FAMILY_ID),
+        name: Slice::new(&name),
+        product: Slice::new(&product),
+    }));
+    is_gpu
 }
 
 fn find(matches: impl Fn(u64, Known) -> bool) -> Known {

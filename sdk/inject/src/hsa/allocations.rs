@@ -3,10 +3,13 @@
 
 use rocprof_abi::hsa::{Pool, SUCCESS, Status};
 use rocprof_abi::table::Table;
-use rocprof_live::record::{Allocation, Kind};
+use rocprof_link::Notice;
+use rocprof_live::Tracing;
+use rocprof_live::record::Allocation;
 
 use super::{Hook, agents, is_active, real};
-use crate::process::{self, guarded};
+use crate::process::guarded;
+use crate::subscribers::Audience;
 use crate::thread;
 
 const ALLOCATE: u32 = 0;
@@ -23,15 +26,16 @@ pub fn hooks() -> Vec<Hook> {
     }
 }
 
-/// Times `call`, and if it succeeds records what `describe` then says of the memory.
+/// Times `call`, and if it succeeds publishes what `describe` then says of the memory.
 fn traced(
     kind: u32,
     call: impl FnOnce() -> Status,
     describe: impl FnOnce() -> (u64, u64, u32),
 ) -> Status {
-    if !is_active() || !process::is_collecting() {
+    let audience = is_active().then(|| Audience::of(Tracing::ALLOCATIONS));
+    let Some(mut audience) = audience.filter(|audience| !audience.is_empty()) else {
         return call();
-    }
+    };
     let thread = thread::current();
     let (start_ns, status) = (thread.clock.now_ns(), call());
     if status == SUCCESS {
@@ -46,7 +50,7 @@ fn traced(
                 agent,
                 reserved: 0,
             };
-            thread.write(|writer| writer.append_fixed(Kind::Allocation, kind, &record))
+            audience.publish(&Notice::Allocation(kind, &record));
         });
     }
     status

@@ -1,27 +1,48 @@
 //! Names and resources of kernels, noted as the runtime loads their code.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rocprof_abi::descriptor::Resources;
 use rocprof_abi::hsa::{Agent, EXTENSION_LOADER, Executable, Loader, SUCCESS, Status, Symbol};
 use rocprof_abi::hsa::{code_object_info, symbol_info};
-use rocprof_live::definition::kind;
+use rocprof_link::{CodeObject, Kernel, Notice, Slice};
 
 use super::real::{self, forward};
-use super::{Hook, agents, counting, is_active};
+use super::{Hook, agents, collector, counting, is_active};
 use crate::numbering::Numbering;
-use crate::process::guarded;
-use crate::thread;
+use crate::process::{guarded, lock};
+use crate::subscribers::{self, tools};
 
 /// By descriptor address. Code loaded over unloaded code gets new numbers, so a dispatch must look
 /// its kernel up when it is submitted.
 pub static KERNELS: Numbering = Numbering::new();
 
+/// The ids of each executable's code objects, kept only for tools.
+static FROZEN: Mutex<BTreeMap<u64, Vec<u64>>> = Mutex::new(BTreeMap::new());
+
 pub fn hooks() -> Vec<Hook> {
-    super::hooks! { Core 86 => freeze; }
+    super::hooks! {
+        Core 84 => destroy;
+        Core 86 => freeze;
+    }
+}
+
+extern "C" fn destroy<const SLOT: usize>(executable: Executable) -> Status {
+    if is_active() && tools::count() > 0 {
+        guarded(|| {
+            // A tool may forget a kernel's name when told, so its dispatches go first.
+            collector::collect_for_tool(false);
+            let ids = lock(&FROZEN).remove(&executable.0);
+            for id in ids.unwrap_or_default() {
+                subscribers::announce(&Notice::Unloading(id));
+            }
+        });
+    }
+    forward!(Core SLOT, executable)
 }
 
 extern "C" fn freeze<const SLOT: usize>(executable: Executable, options: usize) -> Status {
@@ -42,6 +63,9 @@ fn define_executable(executable: Executable) {
     });
     let loader = loader.unwrap_or_default();
     let loaded = define_code_objects(&loader, executable).unwrap_or_default();
+    if tools::count() > 0 {
+        lock(&FROZEN).insert(executable.0, loaded.iter().map(|(id, _)| *id).collect());
+    }
     // SAFETY: the executable has just been frozen.
     let symbols =
         real::list_parts(|visit, data| unsafe { real::iterate_symbols(executable, visit, data) });
@@ -59,19 +83,32 @@ fn define_code_objects(loader: &Loader, executable: Executable) -> Option<Vec<Lo
     let define = |object| {
         // SAFETY: these attributes are numbers of at most 64 bits, and a text of the given length.
         let get = |attribute, value| unsafe { get_info(object, attribute, value) };
-        let [agent, base, size, delta, uri_length] =
-            [AGENT, LOAD_BASE, LOAD_SIZE, LOAD_DELTA, URI_LENGTH]
-                .map(|attribute| real::info::<u64>(|value| get(attribute, value)).unwrap_or(0));
+        let number = |attribute| real::info::<u64>(|value| get(attribute, value)).unwrap_or(0);
+        let [agent, base, size, delta, uri_length, storage] = [
+            AGENT,
+            LOAD_BASE,
+            LOAD_SIZE,
+            LOAD_DELTA,
+            URI_LENGTH,
+            STORAGE_TYPE,
+        ]
+        .map(number);
         let uri =
             (uri_length > 0).then(|| real::text(uri_length as usize, |value| get(URI, value)));
         let id = LAST_ID.fetch_add(1, Relaxed) + 1;
-        let numbers = vec![agents::of(Agent(agent)).number.into(), base, size, delta];
-        thread::current().define(
-            kind::CODE_OBJECT,
+        subscribers::announce(&Notice::Loaded(&CodeObject {
             id,
-            numbers,
-            vec![uri.unwrap_or_default()],
-        );
+            agent: agents::of(Agent(agent)).number,
+            base,
+            size,
+            delta,
+            uri: Slice::new(&uri.unwrap_or_default()),
+            storage: storage as u32,
+            source: match storage {
+                1 => [number(FILE), 0],
+                _ => [MEMORY_BASE, MEMORY_SIZE].map(number),
+            },
+        }));
         (id, base..base + size)
     };
     Some(objects.into_iter().map(define).collect())
@@ -88,23 +125,28 @@ fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
     let (address, name_length) = (number(KERNEL_OBJECT), number(NAME_LENGTH));
     let name = real::text(name_length as usize, |value| get(NAME, value));
     let code_object = loaded.iter().find(|(_, range)| range.contains(&address));
-    let agent = agents::of(Agent(number(AGENT))).number;
-    let mut numbers = vec![agent.into(), code_object.map_or(0, |(id, _)| *id), address];
-    numbers.extend([KERNARG_BYTES, KERNARG_ALIGNMENT, GROUP_BYTES, PRIVATE_BYTES].map(number));
-    if let Some(found) = resources(loader, address) {
-        numbers.extend([found.rsrc1, found.rsrc3, found.code_properties].map(u64::from));
-    }
     let kernel = KERNELS.assign(address);
     counting::note_kernel(kernel, &name);
-    thread::current().define(kind::KERNEL, kernel.into(), numbers, vec![name]);
+    subscribers::announce(&Notice::Kernel(&Kernel {
+        number: kernel,
+        agent: agents::of(Agent(number(AGENT))).number,
+        code_object: code_object.map_or(0, |(id, _)| *id),
+        address,
+        kernarg_bytes: number(KERNARG_BYTES) as u32,
+        kernarg_alignment: number(KERNARG_ALIGNMENT) as u32,
+        lds_bytes: number(GROUP_BYTES) as u32,
+        scratch_bytes: number(PRIVATE_BYTES) as u32,
+        descriptor: descriptor(loader, address).as_ref(),
+        symbol: Slice::new(&name),
+    }));
 }
 
 /// The descriptor is in device memory, which the host may not read; the loader keeps a copy.
-fn resources(loader: &Loader, address: u64) -> Option<Resources> {
+fn descriptor(loader: &Loader, address: u64) -> Option<[u32; 16]> {
     let mut copy = ptr::null();
     // SAFETY: on success `copy` points to the 64 bytes of the descriptor.
     unsafe {
         let found = loader.query_host_address?(address, &mut copy) == SUCCESS && !copy.is_null();
-        found.then(|| Resources::of(&copy.cast::<[u32; 16]>().read_unaligned()))
+        found.then(|| copy.cast::<[u32; 16]>().read_unaligned())
     }
 }

@@ -26,12 +26,23 @@ const LOCK_POLLS: u32 = 1000;
 static STOPPING: AtomicBool = AtomicBool::new(false);
 static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
-/// Records all work that has finished.
+/// Publishes all work that has finished.
 pub fn collect() {
     if is_active() {
         queue::all().for_each(Queue::collect);
         counting::serve();
         copies::collect();
+    }
+}
+
+/// With `wait`, also the work that is under way, for as long as the program's exit would wait.
+pub fn collect_for_tool(wait: bool) {
+    if wait && is_active() {
+        drain();
+    }
+    collect();
+    if is_active() {
+        counting::await_reads();
     }
 }
 

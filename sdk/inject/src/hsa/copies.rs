@@ -4,22 +4,26 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use rocprof_abi::hsa::{Agent, PitchedPointer, SUCCESS, Signal, Status, Times};
+use rocprof_link::Notice;
+use rocprof_live::Tracing;
 use rocprof_live::layout::{Tally, header};
-use rocprof_live::record::{Kind, MemoryCopy};
+use rocprof_live::record::MemoryCopy;
 
 use super::completion::{Completion, LiveSignal};
 use super::real::forward;
 use super::{Hook, agents, is_active};
 use crate::process::{self, guarded, lock};
+use crate::subscribers::{Audience, recorder};
 use crate::thread;
 
 const HOST_TO_HOST: u32 = 0;
 
 struct Flight {
     completion: Completion,
+    audience: Audience,
     direction: u32,
     record: MemoryCopy,
 }
@@ -52,14 +56,8 @@ fn with_flights<T>(change: impl FnOnce(&mut BTreeMap<LiveSignal, Flight>) -> T) 
     result
 }
 
-fn count(word: usize, change: i64) {
-    if let Some(arena) = process::arena() {
-        arena.header(word).fetch_add(change as u64, Relaxed);
-    }
-}
-
-/// Records the copy if it has finished, and returns whether it had.
-fn land(flight: &Flight) -> bool {
+/// Publishes the copy if it has finished, and returns whether it had.
+fn land(flight: &mut Flight) -> bool {
     if !flight.completion.is_done() {
         return false;
     }
@@ -75,12 +73,13 @@ fn land(flight: &Flight) -> bool {
             end_ns: times.end_ns,
             ..flight.record
         };
-        thread::current()
-            .write(|writer| writer.append_fixed(Kind::Copy, flight.direction, &record));
+        flight
+            .audience
+            .publish(&Notice::Copied(flight.direction, &record));
     } else {
-        process::tally(Tally::UnseenCopies);
+        flight.audience.miss(Tally::UnseenCopies, 1);
     }
-    count(header::COPIES_COLLECTED, 1);
+    recorder::count(header::COPIES_COLLECTED, flight.audience.is_recorded.into());
     flight.completion.pass_on();
     true
 }
@@ -95,7 +94,7 @@ pub fn collect_one(signal: LiveSignal) {
     if outstanding() > 0 {
         with_flights(|flights| {
             flights
-                .get(&signal)
+                .get_mut(&signal)
                 .is_some_and(land)
                 .then(|| flights.remove(&signal))
         });
@@ -105,7 +104,7 @@ pub fn collect_one(signal: LiveSignal) {
 /// The program is about to destroy this signal.
 pub fn forget(signal: LiveSignal) {
     if outstanding() > 0 {
-        with_flights(|flights| flights.remove(&signal).as_ref().map(land));
+        with_flights(|flights| flights.remove(&signal).as_mut().map(land));
     }
 }
 
@@ -118,9 +117,8 @@ type End = (u64, Agent);
 
 fn watch(source: End, destination: End, bytes: u64, signal: Signal) -> Option<Completion> {
     let theirs = LiveSignal::passed(signal)?;
-    if bytes == 0 || !is_active() || !process::is_collecting() {
-        return None;
-    }
+    let audience = (bytes != 0 && is_active()).then(|| Audience::of(Tracing::COPIES));
+    let mut audience = audience.filter(|audience| !audience.is_empty())?;
     let [from, to] =
         [source, destination].map(|(address, agent)| agents::owner_of_memory(address, agent));
     let record = MemoryCopy {
@@ -133,7 +131,8 @@ fn watch(source: End, destination: End, bytes: u64, signal: Signal) -> Option<Co
         destination_agent: to.number,
         ..MemoryCopy::default()
     };
-    count(header::COPIES_SUBMITTED, 1);
+    let direction = u32::from(from.is_gpu) * 2 + u32::from(to.is_gpu);
+    audience.publish(&Notice::Copying(direction, &record));
     with_flights(|flights| {
         let is_taken = flights.contains_key(&theirs);
         let completion = if is_taken {
@@ -143,7 +142,8 @@ fn watch(source: End, destination: End, bytes: u64, signal: Signal) -> Option<Co
         }?;
         let flight = Flight {
             completion,
-            direction: u32::from(from.is_gpu) * 2 + u32::from(to.is_gpu),
+            audience,
+            direction,
             record,
         };
         flights.insert(completion.signal(), flight);
@@ -162,8 +162,9 @@ fn traced(
     let completion = guarded(|| watch(source, destination, bytes, signal)).flatten();
     let status = start(completion.map_or(signal, |completion| completion.signal().handle()));
     if let Some(refused) = completion.filter(|_| status != SUCCESS) {
-        with_flights(|flights| flights.remove(&refused.signal()));
-        count(header::COPIES_SUBMITTED, -1);
+        let flight = with_flights(|flights| flights.remove(&refused.signal()));
+        let is_recorded = flight.is_some_and(|flight| flight.audience.is_recorded);
+        recorder::count(header::COPIES_SUBMITTED, -i64::from(is_recorded));
         refused.cancel();
     }
     status
@@ -231,8 +232,8 @@ extern "C" fn copy_batch<const SLOT: usize>(
     dependencies: usize,
 ) -> Status {
     let status = forward!(Amd SLOT, copies, count, dependency_count, dependencies);
-    if status == SUCCESS && process::is_collecting() {
-        guarded(|| process::arena().map(|arena| arena.tally(Tally::UnseenCopies, count.into())));
+    if status == SUCCESS {
+        guarded(|| Audience::of(Tracing::COPIES).miss(Tally::UnseenCopies, count.into()));
     }
     status
 }

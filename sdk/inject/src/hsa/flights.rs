@@ -1,17 +1,15 @@
-//! The dispatches of one queue that the GPU has been given, until each is recorded.
+//! The dispatches of one queue that the GPU has been given, until each is published.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rocprof_abi::hsa::Agent;
-use rocprof_live::Tracing;
+use rocprof_link::Notice;
 use rocprof_live::layout::{Tally, header};
-use rocprof_live::record::{Dispatch, Kind, dispatch};
+use rocprof_live::record::Dispatch;
 
 use super::completion::{Completion, LiveSignal};
 use super::counting::Admitted;
-use crate::process;
-use crate::thread::{self, Thread};
+use crate::subscribers::{Audience, recorder};
 
 /// How far past the read index a packet might have finished, since the GPU reports it lazily.
 const READ_INDEX_LAG: u64 = 256;
@@ -21,7 +19,8 @@ pub struct Flight {
     pub index: u64,
     pub has_barrier: bool,
     /// Its standing among counted dispatches, which lasts as long as the flight.
-    pub admitted: Option<Admitted>,
+    pub _admitted: Option<Admitted>,
+    pub audience: Audience,
     pub record: Dispatch,
 }
 
@@ -49,15 +48,11 @@ impl Gone {
 }
 
 impl Collecting {
-    /// Records every dispatch that has finished.
+    /// Publishes every dispatch that has finished.
     pub fn land(&mut self, agent: Agent, read_index: u64) -> Gone {
         self.flights.extend(self.incoming.drain(..));
-        let (thread, is_traced) = (
-            thread::current(),
-            !process::tracing().has(Tracing::ONLY_COUNTED),
-        );
-        let (mut gone, mut waiting, mut numbered) = (Gone::default(), 0, 0);
-        while let Some(flight) = self.flights.get(waiting) {
+        let (mut gone, mut waiting, mut recorded) = (Gone::default(), 0, 0);
+        while let Some(flight) = self.flights.get_mut(waiting) {
             // Behind an unfinished dispatch, only those that may overtake it can have finished.
             if waiting > 0 && (flight.has_barrier || flight.index > read_index + READ_INDEX_LAG) {
                 break;
@@ -66,10 +61,8 @@ impl Collecting {
                 waiting += 1;
                 continue;
             }
-            if flight.record.id != 0 {
-                flight.write(thread, agent, is_traced);
-                numbered += 1;
-            }
+            flight.publish(agent);
+            recorded += i64::from(flight.audience.is_recorded);
             flight.completion.pass_on();
             if let Completion::Pooled(signal) = flight.completion {
                 signal.rearm();
@@ -78,46 +71,35 @@ impl Collecting {
             gone.add(flight);
             self.flights.remove(waiting);
         }
-        if let Some(arena) = process::arena() {
-            arena
-                .header(header::DISPATCHES_COLLECTED)
-                .fetch_add(numbered, Relaxed);
-        }
+        recorder::count(header::DISPATCHES_COLLECTED, recorded);
         gone
     }
 
     /// Gives up on unfinished dispatches, which the reader then counts as missing.
     pub fn abandon(&mut self, is_lost: impl Fn(&Flight) -> bool) -> Gone {
         let mut gone = Gone::default();
-        self.flights
-            .iter()
-            .filter(|flight| is_lost(flight))
-            .for_each(|flight| gone.add(flight));
-        self.flights.retain(|flight| !is_lost(flight));
+        self.flights.retain_mut(|flight| {
+            let is_lost = is_lost(flight);
+            if is_lost {
+                gone.add(flight);
+                flight.audience.publish(&Notice::Missed(1));
+            }
+            !is_lost
+        });
         gone
     }
 }
 
 impl Flight {
     #[inline]
-    fn write(&self, thread: &Thread, agent: Agent, is_traced: bool) {
-        let flags = match (
-            self.admitted.as_ref().is_some_and(Admitted::is_counted),
-            is_traced,
-        ) {
-            (false, false) => return,
-            (false, true) => 0,
-            (true, true) => dispatch::COUNTED,
-            (true, false) => dispatch::COUNTED | dispatch::UNTRACED,
-        };
+    fn publish(&mut self, agent: Agent) {
+        if self.audience.is_empty() {
+            return;
+        }
         let Some(times) = self.completion.dispatch_times(agent) else {
-            return process::tally(Tally::UntimedDispatches);
+            return self.audience.miss(Tally::UntimedDispatches, 1);
         };
-        let record = Dispatch {
-            start_ns: times.start_ns,
-            end_ns: times.end_ns,
-            ..self.record
-        };
-        thread.write(|writer| writer.append_fixed(Kind::Dispatch, flags, &record));
+        (self.record.start_ns, self.record.end_ns) = (times.start_ns, times.end_ns);
+        self.audience.publish(&Notice::Dispatched(&self.record));
     }
 }

@@ -1,9 +1,13 @@
 //! The entry points that the HSA runtime calls, and the patching of its tables.
 #![allow(unsafe_code)]
 
+use std::env;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rocprof_abi::table::{Table, Version};
+use rocprof_link::Notice;
 use rocprof_live::layout::Tally;
 use rocprof_live::{Sighting, Tracing};
 
@@ -11,6 +15,8 @@ use super::{ACTIVE, HAS_LOADED, Hook, agents, allocations, code, collector, copi
 use super::{queue_hooks, real, scratch, signal_hooks};
 use crate::api::{self, FUNCTIONS};
 use crate::process::{self, guarded};
+use crate::subscribers::{self, recorder, tools};
+use crate::sys::elf;
 
 /// Has ROCm 6 and later call `OnLoad` even if the program has overwritten `HSA_TOOLS_LIB`.
 #[unsafe(no_mangle)]
@@ -23,6 +29,22 @@ extern "C" fn rocprofiler_register_library_api_table() -> i32 {
     const NO_TOOLS: i32 = 1;
     guarded(process::look_for_other_profiler);
     NO_TOOLS
+}
+
+/// With tools and no launcher, it is for us to have the runtime call [`OnLoad`].
+pub fn invite_runtime() {
+    let Some(path) = elf::own_path() else { return };
+    let path = [b"\"", path, b"\""].concat();
+    let others = env::var_os("HSA_TOOLS_LIB").unwrap_or_default();
+    let is_listed = others.as_bytes().starts_with(&path);
+    let list = [&path, others.as_bytes()].join(&b' ');
+    // SAFETY: this runs as the library is loaded, which for a preloaded one is before any thread.
+    unsafe {
+        if !is_listed {
+            env::set_var("HSA_TOOLS_LIB", OsStr::from_bytes(list.trim_ascii_end()));
+        }
+        env::set_var("HSA_TOOLS_DISABLE_REGISTER", "1");
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -41,14 +63,20 @@ extern "C" fn OnUnload() {
 }
 
 unsafe fn attach(root: *mut Version) {
-    let tracing = process::tracing();
-    if tracing == Tracing::NOTHING || is_active() {
+    if is_active() {
         return;
     }
+    tools::start_last();
     HAS_LOADED.store(true, Relaxed);
+    let tracing = subscribers::wanted();
+    if tracing == Tracing::NOTHING && tools::count() == 0 {
+        return;
+    }
     process::look_for_other_profiler();
     // SAFETY: the caller's promise.
     let Some(tables) = (unsafe { Tables::new(root) }) else {
+        let warning = "the HSA runtime's tables have a layout that this release does not know, so no GPU work will be seen";
+        subscribers::announce(&Notice::Warning(warning.into()));
         return process::report(Sighting::RuntimeRefused);
     };
     let hooks = hooks(tracing);
@@ -59,8 +87,8 @@ unsafe fn attach(root: *mut Version) {
         unsafe { real::async_copy_enable(true) };
     }
     ACTIVE.store(true, Release);
-    tables.install(&hooks, tracing);
-    if tracing.has(Tracing::SCRATCH) && tables.slot(Table::Tools, 0).is_none() {
+    tables.install(&hooks);
+    if recorder::wanted().has(Tracing::SCRATCH) && tables.slot(Table::Tools, 0).is_none() {
         process::tally(Tally::ScratchUnsupported);
     }
     if tracing.has(Tracing::KERNELS | Tracing::COPIES) {
@@ -76,7 +104,6 @@ fn hooks(tracing: Tracing) -> Vec<Hook> {
             queue_hooks::lifetime_hooks(),
         ),
         (Tracing::KERNELS, queue_hooks::index_hooks()),
-        (Tracing::KERNELS, code::hooks()),
         (Tracing::COUNTERS, queue_hooks::shadow_hooks()),
         (Tracing::KERNELS | Tracing::COPIES, signal_hooks::hooks()),
         (Tracing::COPIES, copies::hooks()),
@@ -84,7 +111,11 @@ fn hooks(tracing: Tracing) -> Vec<Hook> {
         (Tracing::SCRATCH, scratch::hooks()),
     ];
     let wanted = groups.into_iter().filter(|(users, _)| tracing.has(*users));
-    wanted.flat_map(|(_, hooks)| hooks).collect()
+    let mut hooks: Vec<_> = wanted.flat_map(|(_, hooks)| hooks).collect();
+    if tracing.has(Tracing::KERNELS) || tools::count() > 0 {
+        hooks.extend(code::hooks());
+    }
+    hooks
 }
 
 /// The runtime's tables, whose core and AMD layouts are known.
@@ -146,7 +177,7 @@ impl Tables {
     }
 
     /// Puts each hook over its original, and the stub of each traced function over both.
-    fn install(&self, hooks: &[Hook], tracing: Tracing) {
+    fn install(&self, hooks: &[Hook]) {
         // The tools table holds callbacks, which are null until a tool sets them.
         let usable = |table, slot| {
             let exists = table == Table::Tools || real::original(table, slot).load(Relaxed) != 0;
@@ -159,7 +190,7 @@ impl Tables {
             }
         }
         for (row, function) in FUNCTIONS.iter().enumerate() {
-            let traced = function.slot.filter(|_| function.is_recorded(tracing));
+            let traced = function.slot.filter(|_| api::needs_wrapper(row));
             if let Some(entry) = traced.and_then(|(table, slot)| usable(table, slot)) {
                 let stub = function.stub as usize;
                 // SAFETY: as above.

@@ -2,11 +2,12 @@
 
 mod agents;
 mod allocations;
+mod authors;
 mod code;
 mod collector;
 mod completion;
 mod copies;
-mod counting;
+pub mod counting;
 mod flights;
 mod load;
 mod queue;
@@ -19,6 +20,8 @@ mod signal_hooks;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+pub use collector::collect_for_tool;
+pub use load::invite_runtime;
 pub use queue::Queue;
 
 static HAS_LOADED: AtomicBool = AtomicBool::new(false);

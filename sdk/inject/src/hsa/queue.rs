@@ -13,17 +13,21 @@ use std::{iter, mem};
 use rocprof_abi::hsa::{Agent, HEADER_BARRIER, PACKET_DISPATCH, PACKET_INVALID, Packet, Signal};
 use rocprof_abi::hsa::{FORMAT_EXTENDED_DISPATCH, PACKET_VENDOR};
 
-use rocprof_live::layout::{Tally, header};
-use rocprof_live::record::{Dispatch, Origin};
+use rocprof_link::Notice;
+use rocprof_live::Tracing;
+use rocprof_live::layout::Tally;
+use rocprof_live::record::Dispatch;
 
+use super::authors::Authors;
 use super::completion::{Completion, LiveSignal};
-use super::counting::Relay;
+use super::counting::{self, Relay};
 use super::flights::{Collecting, Flight, Gone};
 use super::ring::Ring;
 use super::{agents, code, is_active};
 use crate::numbering::Cache;
-use crate::process::{self, is_locked, lock, tally};
-use crate::thread::{self, Thread};
+use crate::process::{self, is_locked, lock};
+use crate::subscribers::Audience;
+use crate::thread;
 
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
 const DOORBELL_PATIENCE_NS: u64 = 250_000_000;
@@ -39,24 +43,13 @@ pub struct Queue {
     real_address: AtomicUsize,
     doorbell: AtomicU64,
     pub write_index: AtomicU64,
-    /// Twice the ring's size, as slots are reserved before they are free.
-    authors: Box<[Author]>,
+    pub authors: Authors,
     /// Dispatches given to the GPU and not yet recorded, and how many have the program's signal.
     outstanding: AtomicUsize,
     borrowed: AtomicUsize,
     submitting: Mutex<Option<Submitting>>,
     /// Taken before `submitting` where both are held.
     collecting: Mutex<Collecting>,
-}
-
-/// Who reserved a slot. Another thread may be the one to publish it.
-#[derive(Default)]
-struct Author {
-    /// The slot's index plus 1.
-    tag: AtomicU64,
-    correlation: AtomicU64,
-    tid_and_stream: AtomicU64,
-    label: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
@@ -135,7 +128,7 @@ pub fn adopt(hardware: Ring, handle: Agent) -> usize {
         return hardware.address();
     }
     *last_id += 1;
-    let (queue, published) = (vacancy(hardware.size as usize * 2), hardware.write_index());
+    let (queue, published) = (vacancy(hardware.size), hardware.write_index());
     let relay = Relay::new(hardware, handle);
     let ring = relay.as_ref().map_or(hardware, Relay::shadow);
     *lock(&queue.submitting) = Some(Submitting {
@@ -162,13 +155,10 @@ pub fn adopt(hardware: Ring, handle: Agent) -> usize {
     ring.address()
 }
 
-fn vacancy(authors: usize) -> &'static Queue {
-    let fits = |queue: &&Queue| queue.authors.len() == authors && lock(&queue.submitting).is_none();
+fn vacancy(ring_size: u64) -> &'static Queue {
+    let fits = |queue: &&Queue| queue.authors.suit(ring_size) && lock(&queue.submitting).is_none();
     if let Some(queue) = all().find(fits) {
-        queue
-            .authors
-            .iter()
-            .for_each(|author| author.tag.store(0, Relaxed));
+        queue.authors.forget();
         return queue;
     }
     let queue = Box::leak(Box::new(Queue {
@@ -177,7 +167,7 @@ fn vacancy(authors: usize) -> &'static Queue {
         real_address: AtomicUsize::new(0),
         doorbell: AtomicU64::new(0),
         write_index: AtomicU64::new(0),
-        authors: iter::repeat_with(Author::default).take(authors).collect(),
+        authors: Authors::new(ring_size),
         outstanding: AtomicUsize::new(0),
         borrowed: AtomicUsize::new(0),
         submitting: Mutex::new(None),
@@ -207,44 +197,6 @@ impl Queue {
         self.borrowed.load(Acquire) > 0
     }
 
-    #[inline]
-    fn author(&self, index: u64) -> &Author {
-        &self.authors[index as usize & (self.authors.len() - 1)]
-    }
-
-    /// Notes that the calling thread has reserved `count` slots from `first`.
-    #[inline]
-    pub fn claim(&self, first: u64, count: u64) {
-        let thread = thread::current();
-        let (origin, label) = (thread.origin(), thread.ranges.innermost().label);
-        for index in (first..).take(count.min(self.authors.len() as u64) as usize) {
-            let author = self.author(index);
-            author.correlation.store(origin.correlation, Relaxed);
-            author.tid_and_stream.store(
-                u64::from(origin.tid) << 32 | u64::from(origin.stream),
-                Relaxed,
-            );
-            author.label.store(label, Relaxed);
-            author.tag.store(index.wrapping_add(1), Release);
-        }
-    }
-
-    /// Who wrote a packet, and in which range: failing a claim, the calling thread.
-    #[inline]
-    fn provenance(&self, index: u64, thread: &Thread) -> (Origin, u64) {
-        let author = self.author(index);
-        if author.tag.load(Acquire) != index + 1 {
-            return (thread.origin(), thread.ranges.innermost().label);
-        }
-        let both = author.tid_and_stream.load(Relaxed);
-        let origin = Origin {
-            correlation: author.correlation.load(Relaxed),
-            tid: (both >> 32) as u32,
-            stream: both as u32,
-        };
-        (origin, author.label.load(Relaxed))
-    }
-
     /// The program has rung the doorbell for the packet at `index`.
     #[inline]
     pub fn ring(&self, index: u64) {
@@ -260,7 +212,7 @@ impl Queue {
             state.published = real_index;
             self.write_index.fetch_max(real_index, Relaxed);
             state.ring.submit(real_index);
-            tally(Tally::UnseenDoorbells);
+            Audience::of(Tracing::KERNELS).miss(Tally::UnseenDoorbells, 1);
         }
     }
 
@@ -306,29 +258,17 @@ impl Queue {
                 .map_or_else(|| ring.read_index(), Relay::read_index)
                 + ring.size;
         }
-        let is_collecting = process::is_collecting();
-        // Even a dispatch that is not recorded must keep clear of those that are counted.
-        let arena = (is_collecting || state.relay.is_some())
-            .then(process::arena)
-            .flatten();
         while state.published < reserved.min(state.free_until) {
             let packet = ring.packet(state.published);
             let header = packet.header.load(Acquire);
-            match (header as u8, arena) {
-                (PACKET_INVALID, _) => break,
-                (PACKET_DISPATCH, Some(arena)) => {
-                    let next_id = || {
-                        arena
-                            .header(header::DISPATCHES_SUBMITTED)
-                            .fetch_add(1, Relaxed)
-                            + 1
-                    };
-                    let id = if is_collecting { next_id() } else { 0 };
+            match header as u8 {
+                PACKET_INVALID => break,
+                PACKET_DISPATCH => {
                     // Whatever goes wrong in our own work, the packet must still be published.
-                    process::guarded(|| self.watch(state, id, packet, header));
+                    process::guarded(|| self.watch(state, packet, header));
                 }
-                (PACKET_VENDOR, Some(arena)) if packet.setup as u8 == FORMAT_EXTENDED_DISPATCH => {
-                    arena.tally(Tally::UnseenDoorbells, is_collecting.into());
+                PACKET_VENDOR if packet.setup as u8 == FORMAT_EXTENDED_DISPATCH => {
+                    Audience::of(Tracing::KERNELS).miss(Tally::UnseenDoorbells, 1);
                 }
                 _ => {}
             }
@@ -342,9 +282,31 @@ impl Queue {
         true
     }
 
-    /// An id of 0 is that of a dispatch that is not to be recorded.
     #[inline]
-    fn watch(&self, state: &mut Submitting, id: u64, packet: &Packet, header: u16) {
+    fn watch(&self, state: &mut Submitting, packet: &Packet, header: u16) {
+        let thread = thread::current();
+        let (origin, label, mut audience) = self.authors.of(state.published, thread);
+        // Even a dispatch that nobody wants must keep clear of those that are counted.
+        if audience.is_empty() && state.relay.is_none() {
+            return;
+        }
+        let numbering = thread.process.filter(|_| !audience.is_empty());
+        let record = Dispatch {
+            id: numbering.map_or(0, |process| process.last_dispatch.fetch_add(1, Relaxed) + 1),
+            origin,
+            label,
+            kernel: code::KERNELS
+                .find(packet.kernel_object, &state.kernels)
+                .unwrap_or(0),
+            queue: state.identity.id,
+            agent: state.identity.agent,
+            lds_bytes: packet.group_segment_bytes,
+            scratch_bytes: packet.private_segment_bytes,
+            grid: packet.grid,
+            workgroup: packet.workgroup,
+            ..Dispatch::default()
+        };
+        audience.publish(&Notice::Submitted(&record));
         let completion = match LiveSignal::passed(Signal(packet.completion_signal.load(Relaxed))) {
             None => state
                 .signals
@@ -354,33 +316,23 @@ impl Queue {
             Some(theirs) => Completion::through(theirs),
         };
         // With no signal to be had, it goes on as it is and is counted as missing.
-        let Some(completion) = completion else { return };
-        let (origin, label) = self.provenance(state.published, thread::current());
-        let kernel = code::KERNELS
-            .find(packet.kernel_object, &state.kernels)
-            .unwrap_or(0);
-        let admitted = state
-            .relay
-            .as_mut()
-            .map(|relay| relay.admit(state.published, id, kernel));
+        let Some(completion) = completion else {
+            return audience.publish(&Notice::Missed(1));
+        };
+        let admitted = match &mut state.relay {
+            Some(relay) => Some(relay.admit(state.published, &record, &mut audience)),
+            None => {
+                counting::refuse(record.id, &audience);
+                None
+            }
+        };
         state.fresh.push(Flight {
             completion,
             index: state.published,
             has_barrier: header & HEADER_BARRIER != 0,
-            admitted,
-            record: Dispatch {
-                id,
-                origin,
-                label,
-                kernel,
-                queue: state.identity.id,
-                agent: state.identity.agent,
-                lds_bytes: packet.group_segment_bytes,
-                scratch_bytes: packet.private_segment_bytes,
-                grid: packet.grid,
-                workgroup: packet.workgroup,
-                ..Dispatch::default()
-            },
+            _admitted: admitted,
+            audience,
+            record,
         });
         packet
             .completion_signal
@@ -391,7 +343,7 @@ impl Queue {
         self.outstanding.fetch_add(1, Release);
     }
 
-    /// Records every dispatch that has finished. Once this returns they are in the live file.
+    /// Publishes every dispatch that has finished. Once this returns they are in the live file.
     pub fn collect(&self) {
         if self.outstanding() > 0 {
             self.collect_locked(&mut lock(&self.collecting));

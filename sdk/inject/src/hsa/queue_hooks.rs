@@ -138,7 +138,7 @@ extern "C" fn store_index<const SLOT: usize>(address: usize, index: u64) {
         return forward!(Core SLOT, queue::real_address(address), index);
     };
     let first = queue.write_index.load(Acquire);
-    queue.claim(first, index.saturating_sub(first));
+    queue.authors.claim(first, index.saturating_sub(first));
     queue.write_index.store(index, Release);
 }
 
@@ -150,7 +150,7 @@ extern "C" fn swap_index<const SLOT: usize>(address: usize, expected: u64, index
         .write_index
         .compare_exchange(expected, index, AcqRel, Acquire);
     swapped
-        .inspect(|&first| queue.claim(first, index.saturating_sub(first)))
+        .inspect(|&first| queue.authors.claim(first, index.saturating_sub(first)))
         .unwrap_or_else(|found| found)
 }
 
@@ -159,6 +159,6 @@ extern "C" fn add_to_index<const SLOT: usize>(address: usize, count: u64) -> u64
         return forward!(Core SLOT, queue::real_address(address), count);
     };
     let first = queue.write_index.fetch_add(count, AcqRel);
-    queue.claim(first, count);
+    queue.authors.claim(first, count);
     first
 }

@@ -5,10 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rocprof_abi::hsa::{SUCCESS, ScratchEvent, Status};
 use rocprof_abi::table::Table;
-use rocprof_live::record::{Kind, Scratch};
+use rocprof_link::Notice;
+use rocprof_live::Tracing;
+use rocprof_live::record::Scratch;
 
 use super::{Hook, queue, real};
-use crate::process::{self, guarded};
+use crate::process::guarded;
+use crate::subscribers::Audience;
 use crate::thread;
 
 const ALLOCATION_END: usize = 1;
@@ -35,9 +38,7 @@ extern "C" fn on_event<const SLOT: usize>(event: *const ScratchEvent) -> Status 
             thread.scratch_start_ns.set(now_ns);
             return None;
         }
-        let identity = queue::behind(queue)
-            .filter(|_| process::is_collecting())?
-            .identity()?;
+        let identity = queue::behind(queue)?.identity()?;
         let record = Scratch {
             start_ns: thread.scratch_start_ns.get(),
             end_ns: now_ns,
@@ -47,7 +48,8 @@ extern "C" fn on_event<const SLOT: usize>(event: *const ScratchEvent) -> Status 
             tid: thread.tid,
             flags,
         };
-        thread.write(|writer| writer.append_fixed(Kind::Scratch, SLOT as u32 / 2, &record))
+        Audience::of(Tracing::SCRATCH).publish(&Notice::Scratch(SLOT as u32 / 2, &record));
+        Some(())
     });
     match real::original(Table::Tools, SLOT).load(Relaxed) {
         0 => SUCCESS,

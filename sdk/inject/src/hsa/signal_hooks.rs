@@ -14,8 +14,9 @@ use rocprof_live::layout::Tally;
 use super::completion::LiveSignal;
 use super::real::forward;
 use super::{Hook, collector, copies, counting, is_active, queue};
-use crate::process::{self, guarded};
-use crate::thread;
+use crate::process::guarded;
+use crate::subscribers::Audience;
+use crate::thread::{self, Thread};
 
 pub fn hooks() -> Vec<Hook> {
     super::hooks! {
@@ -31,7 +32,10 @@ pub fn hooks() -> Vec<Hook> {
 
 fn collect_for_the_program() {
     // Waits inside a launch are for space or for a spare signal, and promise the program nothing.
-    if is_active() && !thread::current().request.get().is_asynchronous() {
+    // A tool's callback may be running with a queue locked.
+    let is_for_us =
+        |thread: &Thread| !thread.request.get().is_asynchronous() && !thread.is_muted.get();
+    if is_active() && is_for_us(thread::current()) {
         guarded(|| {
             collector::collect();
             counting::await_reads();
@@ -66,8 +70,8 @@ extern "C" fn store<const SLOT: usize>(handle: Signal, value: i64) {
 
 #[cold]
 fn count_unseen_doorbell() {
-    if is_active() && process::tracing().has(Tracing::KERNELS) && process::is_collecting() {
-        guarded(|| process::tally(Tally::UnseenDoorbells));
+    if is_active() {
+        guarded(|| Audience::of(Tracing::KERNELS).miss(Tally::UnseenDoorbells, 1));
     }
 }
 

@@ -20,28 +20,58 @@ struct Search<'a> {
     name: &'a [u8],
     /// An address in our library, to pass over it and whatever was loaded before it.
     skip_until: Option<usize>,
-    found: Option<usize>,
+    /// Takes each definition, and says whether it is enough.
+    take: &'a mut dyn FnMut(usize) -> bool,
 }
 
 /// The first definition in a library loaded after ours.
 pub fn find_next(name: &str) -> Option<usize> {
-    search(name, Some(visit as *const () as usize))
+    first(name, Some(visit as *const () as usize))
 }
 
-/// Whether the program or any library exports this function.
-pub fn is_defined(name: &str) -> bool {
-    search(name, None).is_some()
+/// The first definition in the program or any library.
+pub fn find_first(name: &str) -> Option<usize> {
+    first(name, None)
 }
 
-fn search(name: &str, skip_until: Option<usize>) -> Option<usize> {
+/// Every definition of a function that takes and returns nothing.
+pub fn find_all(name: &str) -> Vec<extern "C" fn()> {
+    let mut all = Vec::new();
+    search(name, None, &mut |address| {
+        // SAFETY: the caller names a function of this type.
+        all.push(unsafe { std::mem::transmute::<usize, extern "C" fn()>(address) });
+        false
+    });
+    all
+}
+
+/// The path that this library was loaded by.
+pub fn own_path() -> Option<&'static [u8]> {
+    // SAFETY: the structure is plain data, and the loader keeps the name as long as the library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(visit as *const c_void, &mut info);
+        super::bytes_of(info.dli_fname)
+    }
+}
+
+fn first(name: &str, skip_until: Option<usize>) -> Option<usize> {
+    let mut found = None;
+    search(name, skip_until, &mut |address| {
+        found = Some(address);
+        true
+    });
+    found
+}
+
+fn search(name: &str, skip_until: Option<usize>, take: &mut dyn FnMut(usize) -> bool) {
     let mut search = Search {
         name: name.as_bytes(),
         skip_until,
-        found: None,
+        take,
     };
     // SAFETY: `visit` takes the pointer for what it is, and only during this call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.found
 }
 
 unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
@@ -57,11 +87,12 @@ unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, search: *mut c_voi
         }
         return 0;
     }
-    if let Some(dynamic) = segments.iter().find(|s| s.p_type == libc::PT_DYNAMIC) {
+    let dynamic = segments.iter().find(|s| s.p_type == libc::PT_DYNAMIC);
+    let found = dynamic.and_then(|dynamic| {
         // SAFETY: this is the dynamic section of a loaded object.
-        search.found = unsafe { Exports::read(info.dlpi_addr, start(dynamic)).find(search.name) };
-    }
-    search.found.is_some().into()
+        unsafe { Exports::read(info.dlpi_addr, start(dynamic)).find(search.name) }
+    });
+    found.is_some_and(&mut search.take).into()
 }
 
 /// The addresses of an object's symbol tables; 0 for one that it lacks.

@@ -2,25 +2,13 @@
 //!
 //! The runtime's own node numbers skip GPUs that the user may not open, so the match is by identity.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use rocprof_events::{Agent, AgentIndex, AgentKind};
 use rocprof_live::definition::{Definition, kind};
 
 use super::index::{Index, number, text};
 use crate::manifest::Node;
-
-/// What the hardware allows a launch, which is the same on every GPU.
-const LAUNCH_LIMITS: [(&str, u64); 8] = [
-    ("workgroup_max_size", 1024),
-    ("workgroup_max_dim_x", 1024),
-    ("workgroup_max_dim_y", 1024),
-    ("workgroup_max_dim_z", 1024),
-    ("grid_max_size", u32::MAX as u64),
-    ("grid_max_dim_x", i32::MAX as u64),
-    ("grid_max_dim_y", u16::MAX as u64),
-    ("grid_max_dim_z", u16::MAX as u64),
-];
 
 /// All agents of the machine, and which of them each of the process's numbers stands for.
 pub fn build(nodes: &[Node], index: &Index) -> (Vec<Agent>, HashMap<u32, AgentIndex>) {
@@ -87,37 +75,7 @@ fn add(agents: &mut Vec<Agent>, node: &Node) {
         name: node.target.clone(),
         vendor_name: vendor.to_owned(),
         model_name: node.name.clone(),
-        properties: properties(node),
+        properties: rocprof_topology::with_derived(&node.properties, node.is_gpu),
         ..Agent::default()
     });
-}
-
-/// The driver's properties, and those that follow from them.
-fn properties(node: &Node) -> BTreeMap<String, u64> {
-    let get = |name| node.properties.get(name).copied().unwrap_or(0);
-    let ratio = |a: u64, b| a.checked_div(b).unwrap_or(0);
-    let mut derived = vec![("num_xcc", get("num_xcc").max(1))];
-    if node.is_gpu {
-        let units = ratio(get("simd_count"), get("simd_per_cu"));
-        let engines = ratio(get("array_count"), get("simd_arrays_per_engine"));
-        derived.extend(LAUNCH_LIMITS);
-        derived.extend([
-            ("cu_count", units),
-            ("num_shader_banks", engines),
-            ("cu_per_engine", ratio(units, engines)),
-            (
-                "max_waves_per_cu",
-                get("max_waves_per_simd").saturating_mul(get("simd_per_cu")),
-            ),
-        ]);
-    } else {
-        derived.push(("cu_count", get("cpu_cores_count")));
-    }
-    let mut properties = node.properties.clone();
-    properties.extend(
-        derived
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value)),
-    );
-    properties
 }

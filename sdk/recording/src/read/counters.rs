@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rocprof_counting::{Placing, clock_stood_still};
 use rocprof_events::{Counter, CounterIndex, CounterValue, Counters, Dispatch, DispatchId, Event};
 use rocprof_events::{Notice, Process, Result, Sink};
 use rocprof_live::definition::kind;
@@ -19,9 +20,6 @@ use crate::Manifest;
 /// The names of the notices that mean that the hardware was not counted as asked.
 pub const COUNTER_FAILURES: [&str; 2] = ["counting_failed", "zero_clock"];
 
-/// These tick whenever a kernel runs, so 0 means that the counters were not running.
-const CLOCKS: [&str; 2] = ["GRBM_COUNT", "GRBM_GUI_ACTIVE"];
-
 /// What is known of each GPU that a run counted on.
 #[derive(Default)]
 pub struct Models<'a> {
@@ -34,8 +32,8 @@ struct Model<'a> {
     gpu: &'a Gpu,
     catalog: Catalog,
     device: Device,
-    /// What the catalog knows each read of each group as.
-    events: Vec<Vec<rocprof_metrics::Read>>,
+    /// One for each group.
+    placings: Vec<Placing>,
 }
 
 impl<'a> Models<'a> {
@@ -51,14 +49,10 @@ impl<'a> Models<'a> {
             let node = manifest.nodes.iter().find(|node| node.id == gpu.node);
             let device = Device::new(node.map(|node| node.properties.clone()).unwrap_or_default());
             let catalog = Catalog::new(&gpu.target, &user)?;
-            let event = |read: &Read| Some(catalog.reads(&read.name.parse().ok()?).pop()?.1);
+            let placing = |group| Placing::new(&catalog, group, gpu.dies);
             Ok(Model {
                 gpu,
-                events: gpu
-                    .groups
-                    .iter()
-                    .map(|group| group.reads.iter().map_while(event).collect())
-                    .collect(),
+                placings: gpu.groups.iter().map(placing).collect(),
                 catalog,
                 device: device
                     .with_l2_channels(gpu.l2_channels.unwrap_or(0))
@@ -176,7 +170,7 @@ impl<'a> Evaluator<'a> {
             .find(|model| model.gpu.node == process[dispatch.agent].node_id)?;
         let group = model.gpu.groups.get(pending.group)?;
         let samples = model.samples(pending.group, &pending.reads)?;
-        let has_failed = CLOCKS.iter().any(|clock| samples.total(clock) == Ok(0.0));
+        let has_failed = clock_stood_still(&samples);
         self.zero_clocks += u64::from(has_failed);
         self.wraps += u64::from(model.may_wrap(group, dispatch.span.duration_ns().unwrap_or(0)));
         let (mut values, per_instance) = (Vec::new(), self.models.per_instance);
@@ -255,27 +249,10 @@ impl<'a> Evaluator<'a> {
 impl Model<'_> {
     /// `None` if a read is missing, or has not the shape of its block.
     fn samples(&self, group: usize, reads: &[(usize, Vec<u64>)]) -> Option<Samples<'_>> {
-        let (events, group) = (self.events.get(group)?, self.gpu.groups.get(group)?);
-        let mut samples = Samples::new(&self.catalog, &self.device);
-        for (at, read) in group.reads.iter().enumerate() {
-            let (block, counts) = (
-                self.catalog.block(&read.block)?,
-                &reads.iter().find(|(read, _)| *read == at)?.1,
-            );
-            let instances =
-                (counts.len() as u32).checked_div(read.units.checked_mul(self.gpu.dies)?)?;
-            // Nothing writes the upper half of a narrow counter's sample.
-            let mask = u64::MAX >> (64 - block.bits.clamp(1, 64));
-            let placed = counts.iter().zip(0..).map(|(count, id)| {
-                Some((
-                    self.device.unit_of_sample(block, instances, id)?,
-                    count & mask,
-                ))
-            });
-            let event = events.get(at)?;
-            samples.insert(event, placed.collect::<Option<Vec<_>>>()?);
-        }
-        Some(samples)
+        let counts = |at| Some(&reads.iter().find(|(read, _)| *read == at)?.1[..]);
+        self.placings
+            .get(group)?
+            .samples(&self.catalog, &self.device, counts)
     }
 
     /// Whether a counter could have passed its width in this time, counting as fast as it can.

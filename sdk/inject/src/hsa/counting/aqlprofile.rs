@@ -50,6 +50,9 @@ struct Allocator {
 // SAFETY: the library ties nothing to a thread, and the profile's events are never freed.
 unsafe impl Send for Results {}
 
+// SAFETY: a handle of the loader serves any thread.
+unsafe impl Send for Library {}
+
 fn check(call: &str, status: Status) -> Result<(), String> {
     (status == SUCCESS)
         .then_some(())

@@ -7,6 +7,7 @@ mod aqlprofile;
 mod memory;
 mod packet_set;
 mod relay;
+mod sets;
 mod turns;
 
 use std::fs;
@@ -14,19 +15,19 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use rocprof_abi::hsa::{Agent, PacketWords};
+use rocprof_link::Notice;
 use rocprof_live::Tracing;
-use rocprof_live::definition::kind;
-use rocprof_request::{Counting, Selector};
+use rocprof_request::{Counting, Group, Selector};
 
 pub use relay::Relay;
 pub use turns::Admitted;
 
 use self::aqlprofile::Library;
-use self::packet_set::{PacketSet, Packets};
+use self::sets::{Sets, Wish};
 use self::turns::Turns;
 use super::agents;
 use crate::process::{self, lock};
-use crate::thread;
+use crate::subscribers::{self, Audience, Subscriber};
 
 /// How long we wait for the counters of a kernel that has ended.
 const READ_PATIENCE: Duration = Duration::from_millis(200);
@@ -35,14 +36,52 @@ const READ_PATIENCE: Duration = Duration::from_millis(200);
 struct Gpu {
     /// Lets a queue's dispatches be counted. Libraries that lack it do not need it.
     enable: Option<PacketWords>,
-    /// Of each group, built once.
-    packets: Vec<Packets>,
+    recorder_groups: usize,
     turns: Mutex<Turns>,
 }
 
 /// Each agent that has had a queue, and its counting, unless there is none.
 static GPUS: RwLock<Vec<(Agent, Option<Arc<Gpu>>)>> = RwLock::new(Vec::new());
 
+/// The GPUs and the library, as the first tool that counts has found them.
+static FOR_TOOLS: OnceLock<Counting> = OnceLock::new();
+/// Numbered from 1, each with the node that it is for.
+static TOOL_GROUPS: Mutex<Vec<(u32, Group)>> = Mutex::new(Vec::new());
+
+pub fn prepare_for_tools(counting: Counting) {
+    FOR_TOOLS.get_or_init(|| counting);
+}
+
+pub fn add_tool_group(node: u32, group: Group) -> u32 {
+    let mut groups = lock(&TOOL_GROUPS);
+    groups.push((node, group));
+    groups.len() as u32
+}
+
+fn tool_group(number: u32, node: u32) -> Option<Group> {
+    let groups = lock(&TOOL_GROUPS);
+    let (its_node, group) = groups.get(number.checked_sub(1)? as usize)?;
+    (*its_node == node).then(|| group.clone())
+}
+
+#[inline]
+fn tool_wishes(audience: &Audience) -> impl Iterator<Item = Wish> {
+    let wishing = audience.tools.iter().filter(|(_, slot)| slot.group != 0);
+    wishing.map(|&(tool, slot)| (Subscriber::Tool(tool), slot.group))
+}
+
+/// For a dispatch on a queue that has no relay.
+#[inline]
+pub fn refuse(dispatch: u64, audience: &Audience) {
+    for (tool, _) in tool_wishes(audience) {
+        tool.tell(&Notice::Uncounted(
+            dispatch,
+            "their GPU cannot be counted on".into(),
+        ));
+    }
+}
+
+/// The recorder's.
 struct Request {
     counting: Counting,
     /// With what it knows each kernel by, in the order of our own numbers.
@@ -75,18 +114,18 @@ pub fn note_kernel(kernel: u32, symbol: &[u8]) {
     }
 }
 
-/// Which of `groups` this dispatch is to be counted with, if it is selected.
-fn group_for(id: u64, kernel: u32, groups: usize) -> Option<usize> {
-    let request = request().filter(|_| id != 0)?;
+/// Which of the recorder's `groups` this dispatch is to be counted with, if it is selected.
+fn group_for(id: u64, kernel: u32, groups: usize) -> Option<u32> {
+    let request = request()?;
     let (selector, kernels) = &mut *lock(&request.selector);
     let earlier = selector.choose((*kernels.get(kernel as usize)?)?, id)?;
-    Some((earlier / request.counting.interval.max(1)) as usize % groups)
+    Some((earlier / request.counting.interval.max(1) % groups as u64) as u32)
 }
 
 /// Prepares an agent when it gets its first queue: aqlprofile is told only of GPUs in use, since it
 /// can confuse different models. Queues are adopted one at a time.
 fn gpu(agent: Agent) -> Option<Arc<Gpu>> {
-    let request = request()?;
+    subscribers::wanted().has(Tracing::COUNTERS).then_some(())?;
     let known = GPUS
         .read()
         .unwrap_or_else(PoisonError::into_inner)
@@ -101,9 +140,13 @@ fn gpu(agent: Agent) -> Option<Arc<Gpu>> {
         0 => (gpu.pci_domain, gpu.pci_location) == address,
         id => gpu.gpu_id == u64::from(id),
     };
-    let wanted = request.counting.gpus.iter().find(is_same);
-    let gpu = wanted.and_then(|wanted| {
-        prepare(&request.counting, wanted, agent)
+    let countings = [request().map(|request| &request.counting), FOR_TOOLS.get()];
+    let wanted = countings
+        .into_iter()
+        .flatten()
+        .find_map(|it| Some((it, it.gpus.iter().find(is_same)?)));
+    let gpu = wanted.and_then(|(counting, wanted)| {
+        prepare(counting, wanted, agent)
             .map_err(|cause| fail(agent, cause))
             .ok()
     });
@@ -116,39 +159,31 @@ fn gpu(agent: Agent) -> Option<Arc<Gpu>> {
 
 fn prepare(
     counting: &Counting,
-    wanted: &rocprof_request::Gpu,
+    wanted: &'static rocprof_request::Gpu,
     agent: Agent,
 ) -> Result<Gpu, String> {
     let library = Library::open(counting, wanted, agent)?;
-    let sets = wanted
-        .groups
-        .iter()
-        .map(|group| PacketSet::build(&library, group, wanted.dies));
-    let sets = sets.collect::<Result<Vec<_>, _>>()?;
     Ok(Gpu {
         enable: library.enable_packet()?,
-        packets: sets.iter().map(PacketSet::packets).collect(),
+        recorder_groups: wanted.groups.len(),
         turns: Mutex::new(Turns::new(
             agents::of(agent).number,
-            sets,
+            Sets::new(library, wanted)?,
             counting.timeout_ns,
         )),
     })
 }
 
-/// Records why an agent is not counted on. The program runs on all the same.
+/// Says why an agent is not counted on. The program runs on all the same.
 fn fail(agent: Agent, cause: String) {
-    let number = agents::of(agent).number.into();
-    thread::current().define(
-        kind::COUNTING_FAILURE,
-        number,
-        Vec::new(),
-        vec![cause.into()],
-    );
+    subscribers::announce(&Notice::CountingFailed(
+        agents::of(agent).number,
+        cause.as_str().into(),
+    ));
 }
 
 fn each_gpu<T>(mut visit: impl FnMut(&mut Turns) -> T) -> Vec<T> {
-    if !process::tracing().has(Tracing::COUNTERS) {
+    if !subscribers::wanted().has(Tracing::COUNTERS) {
         return Vec::new();
     }
     let gpus = GPUS.read().unwrap_or_else(PoisonError::into_inner);

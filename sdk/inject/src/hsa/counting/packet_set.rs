@@ -1,15 +1,14 @@
-//! The packets that count one group on one GPU, and the way from their results to records.
+//! The packets that count one group on one GPU, and the way from their results to samples.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rocprof_abi::aqlprofile::v2::Event;
 use rocprof_abi::hsa::PacketWords;
-use rocprof_live::record::Kind;
+use rocprof_link::Slice;
 use rocprof_request::{Group, Read};
 
 use super::aqlprofile::{Library, MIXED_MODELS, Results};
-use crate::thread;
 
 /// aqlprofile does not check an instance's index, and no block has more than this.
 const INSTANCE_LIMIT: u32 = 32;
@@ -117,30 +116,16 @@ impl PacketSet {
         is_whole && places.len() == 0
     }
 
-    /// Writes what the GPU last read to the live file, as the counts of this dispatch.
-    pub fn record(&mut self, dispatch_id: u64, group: usize) {
-        if !self.gather() {
-            return;
-        }
-        let thread = thread::current();
-        let head = [thread.clock.now_ns(), dispatch_id];
-        // The first read goes last, which tells the reader that the dispatch has them all.
-        for (read, &end) in self.ends.iter().enumerate().rev() {
-            let samples =
-                &self.samples[read.checked_sub(1).map_or(0, |before| self.ends[before])..end];
-            thread.write(|writer| {
-                writer.append(
-                    Kind::Samples,
-                    (group << 16 | read) as u32,
-                    head.len() + samples.len(),
-                    |body| {
-                        body.iter()
-                            .zip(head.iter().chain(samples))
-                            .for_each(|(slot, &word)| slot.store(word, Relaxed));
-                    },
-                )
-            });
-        }
+    /// The samples of each read, as the GPU last gave them.
+    pub fn reads(&mut self) -> Option<Vec<Slice<'_, u64>>> {
+        self.gather().then_some(())?;
+        let starts = [&0].into_iter().chain(&self.ends);
+        Some(
+            starts
+                .zip(&self.ends)
+                .map(|(&start, &end)| Slice::new(&self.samples[start..end]))
+                .collect(),
+        )
     }
 }
 

@@ -4,7 +4,7 @@
 //! ready, gate, start, the kernel, a barrier, read, stop, a last barrier. Packets that do not fit
 //! stay in the shadow ring, so a program far ahead of the GPU waits for room as it always would.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,11 +13,15 @@ use rocprof_abi::hsa::{
 };
 use rocprof_abi::hsa::{PACKET_BARRIER_AND, PacketWords};
 
+use rocprof_live::record::Dispatch;
+
+use super::packet_set::Packets;
 use super::turns::{Admitted, Signals, Ticket};
-use super::{Gpu, READ_PATIENCE, fail, group_for};
+use super::{Gpu, READ_PATIENCE, fail, group_for, tool_wishes};
 use crate::hsa::completion::LiveSignal;
 use crate::hsa::ring::{Ring, Shadow};
 use crate::process::lock;
+use crate::subscribers::{Audience, Subscriber};
 
 /// The most that one packet of the program's becomes, with the packet that enables counting.
 const LONGEST: u64 = 9;
@@ -31,8 +35,10 @@ pub struct Relay {
     /// The next packet of the shadow ring, and the next slot of the hardware's.
     consumed: u64,
     written: u64,
-    /// The index of each dispatch that must take a turn, and its group if it is counted.
+    /// The index of each dispatch that must take a turn, and its set if it is counted.
     gated: VecDeque<(u64, Option<usize>)>,
+    /// Of each set that this queue has used.
+    packets: BTreeMap<usize, Packets>,
     enable: Option<PacketWords>,
 }
 
@@ -73,6 +79,7 @@ impl Relay {
             consumed: hardware.write_index(),
             written: hardware.write_index(),
             gated: VecDeque::new(),
+            packets: BTreeMap::new(),
             enable: gpu.enable,
             gpu,
         })
@@ -87,11 +94,24 @@ impl Relay {
     }
 
     /// Decides how the dispatch at `index` of the shadow ring is to run.
-    pub fn admit(&mut self, index: u64, id: u64, kernel: u32) -> Admitted {
-        let group = group_for(id, kernel, self.gpu.packets.len());
-        let admitted = lock(&self.gpu.turns).admit(self.lane, Ticket { id, kernel, group });
+    pub fn admit(&mut self, index: u64, dispatch: &Dispatch, audience: &mut Audience) -> Admitted {
+        let Dispatch { id, kernel, .. } = *dispatch;
+        let is_offered = audience.is_recorded && self.gpu.recorder_groups > 0;
+        let group = is_offered
+            .then(|| group_for(id, kernel, self.gpu.recorder_groups))
+            .flatten();
+        audience.is_counted = group.is_some();
+        let wishes = group.map(|group| (Subscriber::Recorder, group)).into_iter();
+        let mut turns = lock(&self.gpu.turns);
+        let set = turns.sets.grant(id, wishes.chain(tool_wishes(audience)));
+        if let Some(set) = set {
+            self.packets
+                .entry(set)
+                .or_insert_with(|| turns.sets.packets(set));
+        }
+        let admitted = turns.admit(self.lane, Ticket { id, kernel, set });
         if !matches!(admitted, Admitted::Free { .. }) {
-            self.gated.push_back((index, group));
+            self.gated.push_back((index, set));
         }
         admitted
     }
@@ -111,7 +131,7 @@ impl Relay {
                 .gated
                 .pop_front_if(|(index, _)| *index == self.consumed)
             {
-                Some((_, group)) => self.write_turn(packet, group),
+                Some((_, set)) => self.write_turn(packet, set),
                 None => self.write(packet),
             }
             self.consumed += 1;
@@ -127,16 +147,16 @@ impl Relay {
     }
 
     /// The kernel keeps its completion signal, so that the program's own timings stay right.
-    fn write_turn(&mut self, mut kernel: PacketWords, group: Option<usize>) {
+    fn write_turn(&mut self, mut kernel: PacketWords, set: Option<usize>) {
         let Signals { ready, gate, done } = self.signals;
         kernel[0] |= u64::from(HEADER_BARRIER);
-        if let Some(enable) = group.and_then(|_| self.enable.take()) {
+        if let Some(enable) = set.and_then(|_| self.enable.take()) {
             self.write(vendor(enable, HEADER_BARRIER, None));
         }
         self.write(barrier(None, Some(ready)));
         // Passing the gate takes its signal below 0, which closes it again.
         self.write(barrier(Some(gate), Some(gate)));
-        let Some(packets) = group.map(|group| self.gpu.packets[group]) else {
+        let Some(packets) = set.map(|set| self.packets[&set]) else {
             self.write(kernel);
             return self.write(barrier(None, Some(done)));
         };

@@ -8,11 +8,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rocprof_live::definition::kind;
-use rocprof_live::{Sighting, boottime_ns};
+use rocprof_live::{Sighting, Tracing, boottime_ns};
 
-use super::packet_set::PacketSet;
+use super::sets::Sets;
 use crate::hsa::completion::LiveSignal;
+use crate::subscribers::recorder;
 use crate::{process, thread};
+
+const SHARED_THE_GPU: &str =
+    "they shared the GPU after a kernel timed out waiting for its turn (see ROCPROF_PMC_TIMEOUT)";
 
 /// How a dispatch is to run. Its queue counts the holders of each token, so this must be kept until
 /// the kernel has ended.
@@ -22,17 +26,12 @@ pub enum Admitted {
     Free { _token: Arc<()> },
 }
 
-impl Admitted {
-    pub fn is_counted(&self) -> bool {
-        matches!(self, Admitted::Counted { .. })
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Ticket {
     pub id: u64,
     pub kernel: u32,
-    pub group: Option<usize>,
+    /// Which of the sets counts it.
+    pub set: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -81,8 +80,7 @@ impl Lane {
 
 pub struct Turns {
     agent: u32,
-    /// One set serves all dispatches of its group, as each is read before the next gate opens.
-    sets: Vec<PacketSet>,
+    pub sets: Sets,
     lanes: Vec<Lane>,
     timeout_ns: u64,
     /// When something last finished, and how many ran freely then.
@@ -90,7 +88,7 @@ pub struct Turns {
 }
 
 impl Turns {
-    pub fn new(agent: u32, sets: Vec<PacketSet>, timeout_ns: u64) -> Self {
+    pub fn new(agent: u32, sets: Sets, timeout_ns: u64) -> Self {
         Self {
             agent,
             sets,
@@ -161,14 +159,14 @@ impl Turns {
     pub fn admit(&mut self, at: usize, ticket: Ticket) -> Admitted {
         let is_clear = self.others(at).all(|other| other.counted == 0);
         let lane = &mut self.lanes[at];
-        if ticket.group.is_none() && is_clear {
+        if ticket.set.is_none() && is_clear {
             return Admitted::Free {
                 _token: Arc::clone(&lane.free_token),
             };
         }
         lane.tickets.push_back(ticket);
-        lane.counted += usize::from(ticket.group.is_some());
-        if ticket.group.is_some() {
+        lane.counted += usize::from(ticket.set.is_some());
+        if ticket.set.is_some() {
             Admitted::Counted {
                 _token: Arc::clone(&lane.counted_token),
             }
@@ -206,16 +204,17 @@ impl Turns {
             lane.signals.done.take_events() > 0,
         );
         if let Some(ticket) = lane.tickets.pop_front_if(|_| is_done) {
-            if let (
-                Some(group),
-                Stage::Running {
-                    is_disturbed: false,
-                },
-            ) = (ticket.group, lane.stage)
-            {
-                self.sets[group].record(ticket.id, group);
+            match (ticket.set, lane.stage) {
+                (None, _) => {}
+                (
+                    Some(set),
+                    Stage::Running {
+                        is_disturbed: false,
+                    },
+                ) => self.sets.publish(set, ticket.id),
+                (Some(set), _) => self.sets.refuse(set, ticket.id, SHARED_THE_GPU),
             }
-            lane.counted -= usize::from(ticket.group.is_some());
+            lane.counted -= usize::from(ticket.set.is_some());
             (lane.stage, self.progress.0) = (Stage::Approaching, now_ns);
         }
         if is_ready && !lane.tickets.is_empty() {
@@ -237,9 +236,9 @@ impl Turns {
 
     /// The kernel that keeps a lane's first ticket waiting; 0 for those that run freely.
     fn obstacle(&self, lane: usize) -> Option<u32> {
-        let is_counted = self.lanes[lane].tickets.front()?.group.is_some();
+        let is_counted = self.lanes[lane].tickets.front()?.set.is_some();
         let mut running = self.others(lane).filter_map(Lane::running);
-        let holder = running.find(|other| is_counted || other.group.is_some());
+        let holder = running.find(|other| is_counted || other.set.is_some());
         let is_crowded = is_counted && self.others(lane).any(|other| other.free_running() > 0);
         holder
             .map(|holder| holder.kernel)
@@ -260,7 +259,9 @@ impl Turns {
             self.lanes[lane].tickets[0],
         );
         let numbers = [self.agent, ticket.kernel, holder].map(u64::from);
-        thread::current().define(kind::TURN_TIMEOUT, ticket.id, numbers.to_vec(), Vec::new());
+        if recorder::wanted().has(Tracing::COUNTERS) {
+            thread::current().define(kind::TURN_TIMEOUT, ticket.id, numbers.to_vec(), Vec::new());
+        }
         process::report(Sighting::TurnTimedOut);
         self.open_gate(lane);
         for lane in &mut self.lanes {

@@ -14,7 +14,8 @@ const UNIT_LIMIT: u64 = 4096;
 pub struct Group(Vec<Option<rocprof_request::Group>>);
 
 impl Group {
-    pub(crate) fn on(&self, gpu: usize) -> Option<&rocprof_request::Group> {
+    /// What is counted on the GPU at this position of [`Machine::gpus`].
+    pub fn on(&self, gpu: usize) -> Option<&rocprof_request::Group> {
         self.0.get(gpu)?.as_ref()
     }
 
@@ -100,7 +101,8 @@ impl Gpu {
         }
     }
 
-    fn plan(&self, names: &[&str]) -> Result<Vec<rocprof_request::Group>> {
+    /// The fewest groups that give these names on this GPU.
+    pub fn plan(&self, names: &[&str]) -> Result<Vec<rocprof_request::Group>> {
         let plan = self.catalog.plan(names)?;
         if let Some(name) = plan.split.first() {
             bail!(
@@ -148,6 +150,7 @@ impl Gpu {
                 name: name.clone(),
                 block: read.block.clone(),
                 event: read.event,
+                block_slots: block.slots,
                 accumulate,
                 // Event 1 adds up its neighbour on every target that has no other for it.
                 accumulator: accumulator

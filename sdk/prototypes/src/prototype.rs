@@ -12,9 +12,26 @@ pub enum Class {
     Dim3,
     /// So many words on the stack, and the names of those that are recorded.
     Memory(usize, &'static [&'static str]),
+    /// So many words on the stack, of a structure that holds only characters.
+    Chars(usize),
 }
 
-pub struct Types(HashMap<String, Class>);
+impl Class {
+    /// The size and alignment of such a member of a structure.
+    pub fn layout(self) -> (usize, usize) {
+        match self {
+            Class::Word("U8") => (1, 1),
+            Class::Word("U16") => (2, 2),
+            Class::Word("U32" | "I32") | Class::Float => (4, 4),
+            Class::Word(_) => (8, 8),
+            Class::Dim3 => (12, 4),
+            Class::Memory(words, _) => (8 * words, 8),
+            Class::Chars(words) => (8 * words, 1),
+        }
+    }
+}
+
+pub(crate) struct Types(HashMap<String, Class>);
 
 impl Types {
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -38,10 +55,10 @@ impl Types {
                 "extent" => Class::Memory(3, &["width", "height", "depth"]),
                 "pitched" => Class::Memory(4, &["ptr", "pitch", "xsize", "ysize"]),
                 other => {
-                    let bytes = other
-                        .strip_prefix("struct")
-                        .and_then(|n| n.parse::<usize>().ok());
-                    Class::Memory(bytes.ok_or(format!("unknown class {other}"))? / 8, &[])
+                    let words = |start| Some(other.strip_prefix(start)?.parse::<usize>().ok()? / 8);
+                    let memory = words("struct").map(|words| Class::Memory(words, &[]));
+                    let class = memory.or(words("chars").map(Class::Chars));
+                    class.ok_or(format!("unknown class {other}"))?
                 }
             };
             types.extend(names.split(", ").map(|name| (name.to_owned(), class)));
@@ -69,6 +86,8 @@ pub struct Parameter {
 
 pub struct Prototype {
     pub slot: Option<usize>,
+    /// Another function has the same slot, and gives it its name.
+    pub is_alias: bool,
     pub name: String,
     pub symbol: String,
     pub result: Class,
@@ -78,15 +97,16 @@ pub struct Prototype {
 }
 
 impl Prototype {
-    pub fn parse(line: &str, types: &Types) -> Result<Self, String> {
+    pub(crate) fn parse(line: &str, types: &Types) -> Result<Self, String> {
         let (head, rest) = line.split_once('(').ok_or("no parameter list")?;
         let (list, symbol) = rest.split_once(')').ok_or("no closing bracket")?;
         let (head, name) = head.rsplit_once(' ').ok_or("no return type")?;
-        let numbered = head.split_once(' ');
+        let numbered = head.trim_start_matches('~').split_once(' ');
         let numbered = numbered.and_then(|(slot, result)| Some((slot.parse().ok()?, result)));
         let result = types.class(numbered.map_or(head, |(_, result)| result))?;
         let mut prototype = Self {
             slot: numbered.map(|(slot, _)| slot),
+            is_alias: head.starts_with('~'),
             name: name.to_owned(),
             symbol: symbol.strip_prefix(" = ").unwrap_or(name).to_owned(),
             result,
@@ -113,7 +133,7 @@ impl Prototype {
             Class::Float => (0, false),
             Class::Word(_) => (1, false),
             Class::Dim3 => (2, false),
-            Class::Memory(words, _) => (words, true),
+            Class::Memory(words, _) | Class::Chars(words) => (words, true),
         };
         let word = if in_memory || self.registers + words > REGISTERS {
             self.stack_words += words;

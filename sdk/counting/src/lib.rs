@@ -2,15 +2,13 @@
 //!
 //! ```no_run
 //! use rocprof_counting::{Collection, Machine};
-//! use rocprof_launcher::Plan;
 //!
 //! let machine = Machine::present(&[], &[])?;
 //! let mut warn = |warning: &str| eprintln!("{warning}");
 //! for group in machine.plan(&["SQ_WAVES", "L2CacheHit"], &mut warn)? {
 //!     let collection = Collection { groups: vec![group], ..Collection::default() };
-//!     let plan = Plan { command: vec!["./app".into()], ..Plan::default() };
-//!     // The run's recording yields `Event::Counters`, with a value for each name.
-//!     rocprof_counting::run(&machine, &collection, plan, &mut warn)?;
+//!     // For the launcher's plan. The run's recording then has a value for each name.
+//!     let counting = collection.request(&machine)?;
 //! }
 //! # Ok::<(), anyhow::Error>(())
 //! ```
@@ -19,19 +17,20 @@ mod driver;
 mod library;
 mod machine;
 mod passes;
+mod placing;
 
 use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use rocprof_launcher::{Plan, Run};
 use rocprof_request::{Counting, Selector};
 
 pub use driver::{DriverFacts, PowerLevel};
 pub use library::find as find_library;
 pub use machine::{Gpu, Machine};
 pub use passes::Group;
+pub use placing::{Placing, clock_stood_still};
 pub use rocprof_request::{KernelNames, Selection};
 
 const TIMEOUT_VARIABLE: &str = "ROCPROF_PMC_TIMEOUT";
@@ -93,16 +92,4 @@ fn timeout() -> Result<Duration> {
     let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     timeout
         .with_context(|| format!("{TIMEOUT_VARIABLE}: {text:?} is not a number of seconds above 0"))
-}
-
-/// Runs the program with this collection, beside whatever else the plan traces.
-pub fn run(
-    machine: &Machine,
-    collection: &Collection,
-    plan: Plan,
-    warn: &mut dyn FnMut(&str),
-) -> Result<Run> {
-    let counting = Some(collection.request(machine)?);
-    machine.warn_once(warn);
-    rocprof_launcher::run(&Plan { counting, ..plan }, warn)
 }

@@ -1,8 +1,8 @@
 //! The GPUs present, each with what it can count.
 
-use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use anyhow::{Context, Result, ensure};
 use rocprof_metrics::{Catalog, Device, UserDefinitions};
@@ -14,7 +14,8 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     pub(crate) definitions: Vec<(PathBuf, String)>,
     /// What is to be said before the first run.
-    warnings: Cell<Vec<String>>,
+    warnings: Vec<String>,
+    warned: Once,
 }
 
 pub struct Gpu {
@@ -70,16 +71,15 @@ impl Machine {
         Ok(Self {
             gpus,
             definitions,
-            warnings: Cell::new(warnings),
+            warnings,
+            warned: Once::new(),
         })
     }
 
     /// Says what may spoil a count, such as a power level, the first time that it is called.
     pub fn warn_once(&self, warn: &mut dyn FnMut(&str)) {
-        self.warnings
-            .take()
-            .iter()
-            .for_each(|warning| warn(warning));
+        self.warned
+            .call_once(|| self.warnings.iter().for_each(|warning| warn(warning)));
     }
 }
 
@@ -114,7 +114,8 @@ impl Gpu {
             .collect()
     }
 
-    pub(crate) fn request(&self, groups: Vec<rocprof_request::Group>) -> rocprof_request::Gpu {
+    /// This GPU as the injected library is to know it.
+    pub fn request(&self, groups: Vec<rocprof_request::Group>) -> rocprof_request::Gpu {
         let number = |name| self.node.property(name).unwrap_or(0) as u32;
         let (dies, arrays) = (
             number("num_xcc").max(1),

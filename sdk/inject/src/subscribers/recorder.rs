@@ -1,0 +1,126 @@
+//! The first subscriber: it writes what the launcher asked for to the process's live file.
+//!
+//! Calls and markers are finished in place, so `api` and `markers` write those records themselves.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_abi::descriptor::Resources;
+use rocprof_link::{Counts, Notice};
+use rocprof_live::Tracing;
+use rocprof_live::definition::kind;
+use rocprof_live::layout::header;
+use rocprof_live::record::{Kind, dispatch};
+
+use crate::{process, thread};
+
+#[inline]
+pub fn wanted() -> Tracing {
+    process::run().map_or(Tracing::NOTHING, |run| run.tracing)
+}
+
+/// Whether work of this kind that begins now is to be recorded.
+#[inline]
+pub fn is_taking(work: Tracing) -> bool {
+    wanted().has(work) && process::is_collecting()
+}
+
+/// Adds to a word of the header, from which the reader learns how much work is missing.
+#[inline]
+pub fn count(word: usize, change: i64) {
+    if let Some(arena) = (change != 0).then(process::arena).flatten() {
+        arena.header(word).fetch_add(change as u64, Relaxed);
+    }
+}
+
+#[inline(always)]
+pub fn take(notice: &Notice<'_>, is_counted: bool) {
+    let thread = thread::current();
+    macro_rules! append {
+        ($kind:ident, $detail:expr, $record:expr) => {{
+            thread.write(|writer| writer.append_fixed(Kind::$kind, $detail, $record));
+        }};
+    }
+    match *notice {
+        Notice::Submitted(_) => count(header::DISPATCHES_SUBMITTED, 1),
+        Notice::Dispatched(record) => match (is_counted, wanted().has(Tracing::ONLY_COUNTED)) {
+            (false, true) => {}
+            (false, false) => append!(Dispatch, 0, record),
+            (true, false) => append!(Dispatch, dispatch::COUNTED, record),
+            (true, true) => append!(Dispatch, dispatch::COUNTED | dispatch::UNTRACED, record),
+        },
+        Notice::Counts(counts) => write_counts(counts),
+        Notice::Copying(..) => count(header::COPIES_SUBMITTED, 1),
+        Notice::Copied(direction, record) => append!(Copy, direction, record),
+        Notice::Allocation(detail, record) => append!(Allocation, detail, record),
+        Notice::Scratch(detail, record) => append!(Scratch, detail, record),
+        _ => define(notice),
+    }
+}
+
+fn write_counts(counts: &Counts<'_>) {
+    let thread = thread::current();
+    let head = [thread.clock.now_ns(), counts.dispatch];
+    // The first read goes last, which tells the reader that the dispatch has them all.
+    for (read, samples) in counts.reads.iter().enumerate().rev() {
+        let (detail, words) = (counts.group << 16 | read as u32, head.len() + samples.len());
+        thread.write(|writer| {
+            writer.append(Kind::Samples, detail, words, |body| {
+                for (slot, &word) in body.iter().zip(head.iter().chain(samples.iter())) {
+                    slot.store(word, Relaxed);
+                }
+            })
+        });
+    }
+}
+
+fn define(notice: &Notice<'_>) {
+    let wide = |numbers: &[u32]| {
+        numbers
+            .iter()
+            .map(|&number| u64::from(number))
+            .collect::<Vec<_>>()
+    };
+    let (kind, id, numbers, texts) = match *notice {
+        Notice::Agent(it) if wanted() != Tracing::NOTHING => {
+            let numbers = [
+                it.is_gpu.into(),
+                it.gpu_id,
+                it.pci_domain,
+                it.pci_location,
+                it.family,
+            ];
+            (
+                kind::AGENT,
+                it.number.into(),
+                wide(&numbers),
+                vec![it.name, it.product],
+            )
+        }
+        Notice::Loaded(it) if wanted().has(Tracing::KERNELS) => {
+            let numbers = vec![it.agent.into(), it.base, it.size, it.delta];
+            (kind::CODE_OBJECT, it.id, numbers, vec![it.uri])
+        }
+        Notice::Kernel(it) if wanted().has(Tracing::KERNELS) => {
+            let mut numbers = vec![it.agent.into(), it.code_object, it.address];
+            numbers.extend(wide(&[
+                it.kernarg_bytes,
+                it.kernarg_alignment,
+                it.lds_bytes,
+                it.scratch_bytes,
+            ]));
+            if let Some(found) = it.descriptor.map(Resources::of) {
+                numbers.extend(wide(&[found.rsrc1, found.rsrc3, found.code_properties]));
+            }
+            (kind::KERNEL, it.number.into(), numbers, vec![it.symbol])
+        }
+        Notice::CountingFailed(agent, cause) if wanted().has(Tracing::COUNTERS) => (
+            kind::COUNTING_FAILURE,
+            agent.into(),
+            Vec::new(),
+            vec![cause],
+        ),
+        _ => return,
+    };
+    let texts = texts.iter().map(|text| text.to_vec()).collect();
+    thread::current().define(kind, id, numbers, texts);
+}
