@@ -21,6 +21,14 @@ mod subscribers;
 mod sys;
 mod thread;
 
+/// For a library that holds this one and records through the same threads and live file.
+#[doc(hidden)]
+pub mod extension {
+    pub use crate::process::{guarded, is_collecting, is_locked, lock, run, tally};
+    pub use crate::sys::{Errno, bytes_of, elf, tid, tls, uninterrupted};
+    pub use crate::thread::Thread;
+}
+
 /// The program's allocator may hold its lock while it calls a traced function, so we bring our own.
 #[global_allocator]
 static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
