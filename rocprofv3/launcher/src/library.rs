@@ -19,6 +19,11 @@ const ROCTX_HEADER: &[u8] = include_bytes!("../../../sdk/roctx/include/roctx.h")
 
 /// The path of the tracing library, in a folder that only this user can write.
 pub fn unpack() -> Result<PathBuf> {
+    unpack_embedded("librocprof_inject.so", LIBRARY, env!("INJECT_HASH"))
+}
+
+/// The same for a library that a command carries itself.
+pub fn unpack_embedded(file_name: &str, bytes: &[u8], hash: &str) -> Result<PathBuf> {
     let named = |name| {
         env::var_os(name)
             .map(PathBuf::from)
@@ -30,7 +35,7 @@ pub fn unpack() -> Result<PathBuf> {
     let shared = shared.map(|parent| parent.join(format!("rocprof-rs-{}", geteuid().as_raw())));
     let mut refusals = String::new();
     for folder in own.map(|parent| parent.join("rocprof-rs")).chain(shared) {
-        match unpack_in(&folder.join(env!("INJECT_HASH"))) {
+        match unpack_in(&folder.join(hash), file_name, bytes) {
             Ok(path) => return Ok(path),
             Err(cause) => refusals += &format!("; {}: {cause:#}", folder.display()),
         }
@@ -40,7 +45,7 @@ pub fn unpack() -> Result<PathBuf> {
     )
 }
 
-fn unpack_in(folder: &Path) -> Result<PathBuf> {
+fn unpack_in(folder: &Path, file_name: &str, bytes: &[u8]) -> Result<PathBuf> {
     let is_loadable = |path: &Path| {
         !path
             .to_string_lossy()
@@ -65,9 +70,9 @@ fn unpack_in(folder: &Path) -> Result<PathBuf> {
         !mount.contains(StatVfsMountFlags::NOEXEC),
         "its file system is mounted noexec"
     );
-    let path = folder.join("librocprof_inject.so");
-    if !fs::read(&path).is_ok_and(|found| found == LIBRARY) {
-        write_whole(&path, LIBRARY, 0o500)?;
+    let path = folder.join(file_name);
+    if !fs::read(&path).is_ok_and(|found| found == bytes) {
+        write_whole(&path, bytes, 0o500)?;
     }
     Ok(path)
 }
