@@ -62,6 +62,11 @@ impl Workload {
         &self.dispatches
     }
 
+    /// Whether the user picked the counters, which table 1.2 then lists.
+    pub fn has_chosen_counters(&self) -> bool {
+        !self.chosen_counters.is_empty()
+    }
+
     /// The files that were read.
     pub fn files(&self) -> &[PathBuf] {
         &self.files

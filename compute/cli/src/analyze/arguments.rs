@@ -15,6 +15,7 @@ Examples:
   rocprof-compute analyze workloads/app/MI300X_A1      the verdict, memory chart and roofline
   rocprof-compute analyze out/ -k gemm -b 2 17         two panels for one kernel
   rocprof-compute analyze trace/ --start 25%           where the time went, after the warm-up
+  rocprof-compute analyze out/ --tui                   explore it in the terminal
   rocprof-compute analyze out/ --html report.html      a page to share
   rocprof-compute analyze before/ after/ --fail-on-regression 5
   rocprof-compute analyze out/ --format json --per-kernel -o metrics.json";
@@ -156,6 +157,9 @@ pub struct Arguments {
     #[arg(long, help_heading = "Output")]
     pub ascii: bool,
 
+    /// Explore the runs in the terminal. Without a path, pick from those below this folder
+    #[arg(long, conflicts_with_all = NOT_FOR_THE_TUI, help_heading = "Instead of the report")]
+    pub tui: bool,
     /// Show a metric's formula with its inputs, or what to record for it to have a value
     #[arg(long, value_name = "ID", num_args = 1.., conflicts_with_all = NOT_FOR_QUESTIONS, conflicts_with_all = ["block", "all", "list_stats"], help_heading = "Instead of the report")]
     pub explain: Vec<String>,
@@ -176,6 +180,28 @@ pub struct Arguments {
 }
 
 const NOT_FOR_QUESTIONS: [&str; 3] = ["format", "per_kernel", "per_dispatch"];
+/// These shape or check what is printed or written.
+const NOT_FOR_THE_TUI: [&str; 19] = [
+    "block",
+    "all",
+    "time_unit",
+    "output",
+    "format",
+    "per_kernel",
+    "per_dispatch",
+    "plot",
+    "html",
+    "save_dfs",
+    "decimal",
+    "max_stat_num",
+    "cols",
+    "include_cols",
+    "explain",
+    "list_stats",
+    "list_metrics",
+    "fail_if",
+    "fail_on_regression",
+];
 const FOR_TRACES: [&str; 5] = ["start", "end", "range", "rank", "pid"];
 const FOR_COUNTERS: [&str; 13] = [
     "arch",

@@ -4,6 +4,7 @@ mod arguments;
 mod files;
 mod inputs;
 mod printing;
+mod tui;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -31,6 +32,9 @@ const MOST_RUNS: usize = 26;
 
 pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<ExitCode> {
     let paths = arguments.paths(matches);
+    if arguments.tui {
+        return tui::run(arguments, matches, paths);
+    }
     if let Some(arch) = &arguments.list_metrics {
         let recorded = || {
             Ok::<_, anyhow::Error>(match paths.first() {

@@ -1,0 +1,190 @@
+//! Questions about the counters of a kernel or a dispatch. An error says why there are none.
+
+use rocprof_analysis::{
+    Analysis, Cell, Explanation, Id, KernelChanges, MemoryChart, Normalization, Roofline, Row,
+    Subject, Table,
+};
+use rocprof_metrics::panels::Panels;
+
+use super::{Focus, Question, Run, Scope};
+
+/// Stands for the rows that no panel has.
+pub const UNLISTED: Id = Id::panel(0);
+
+#[derive(Clone, PartialEq)]
+pub struct Counted {
+    pub focus: Focus,
+    pub per: Normalization,
+}
+
+impl Counted {
+    fn analysis<'a>(&self, runs: &'a [Run]) -> Result<Analysis<'a>, String> {
+        runs[self.focus.scope.run].analysis_of(&self.focus, self.per)
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ChartOf(pub Counted);
+
+impl Question for ChartOf {
+    type Answer = Result<MemoryChart, String>;
+
+    fn answer(&self, runs: &[Run]) -> Self::Answer {
+        Ok(self.0.analysis(runs)?.memory_chart())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Listing {
+    Panel(Id),
+    /// The metrics with these words in their title, name or id, or in the title of their table.
+    Search(String),
+    /// These metrics and variables, and then the tables that they are in.
+    Named {
+        title: String,
+        names: Vec<String>,
+    },
+}
+
+#[derive(Clone, PartialEq)]
+pub struct TablesOf(pub Counted, pub Listing);
+
+impl Question for TablesOf {
+    type Answer = Result<Vec<Table>, String>;
+
+    fn answer(&self, runs: &[Run]) -> Self::Answer {
+        let analysis = self.0.analysis(runs)?;
+        Ok(match &self.1 {
+            Listing::Panel(id) => analysis.metric_tables(&[*id]),
+            Listing::Search(words) => search(&analysis, words),
+            Listing::Named { title, names } => named(&analysis, title, names),
+        })
+    }
+}
+
+fn search(analysis: &Analysis<'_>, words: &str) -> Vec<Table> {
+    let fits = |text: String| {
+        let text = text.to_lowercase();
+        words.split_whitespace().all(|word| text.contains(word))
+    };
+    let mut ids = vec![Id::RECORDED_COUNTERS];
+    for table in &analysis.workload().panels().tables {
+        for (number, row) in table.rows.iter().enumerate() {
+            let id = if table.is_per_channel {
+                table.id
+            } else {
+                table.id.child(number)
+            };
+            if fits(format!("{id} {} {} {}", table.title, row.title, row.metric)) {
+                ids.push(id);
+            }
+        }
+    }
+    let mut tables = analysis.metric_tables(&ids);
+    for table in tables
+        .iter_mut()
+        .filter(|it| it.id == Id::RECORDED_COUNTERS)
+    {
+        table
+            .rows
+            .retain(|row| fits(format!("{} {}", row.id, row.title)));
+    }
+    tables.retain(|table| !table.rows.is_empty());
+    tables
+}
+
+fn named(analysis: &Analysis<'_>, title: &str, names: &[String]) -> Vec<Table> {
+    let explained = names
+        .iter()
+        .filter_map(|name| analysis.explain(name).ok()?.pop());
+    let rows = explained.map(|it| Row {
+        id: UNLISTED,
+        title: if it.title == it.name {
+            it.name.replace('_', " ")
+        } else {
+            it.title
+        },
+        name: it.name,
+        description: it.description,
+        cells: vec![Cell::new(it.value, it.unit)],
+    });
+    let first = Table {
+        id: UNLISTED,
+        panel_title: String::new(),
+        title: title.to_owned(),
+        subject: Subject::Metric,
+        columns: vec!["Avg".to_owned()],
+        rows: rows.collect(),
+    };
+    let ids = homes(analysis.workload().panels(), names);
+    let others = (!ids.is_empty()).then(|| analysis.metric_tables(&ids));
+    [first]
+        .into_iter()
+        .chain(others.into_iter().flatten())
+        .collect()
+}
+
+/// For each metric its most specific table, which is the last: the first panels only sum up.
+fn homes(panels: &Panels, names: &[String]) -> Vec<Id> {
+    let home = |name: &String| {
+        let mut tables = panels.tables.iter().filter(|it| !it.is_per_channel);
+        tables.rfind(|table| table.rows.iter().any(|row| row.metric == *name))
+    };
+    names
+        .iter()
+        .filter_map(home)
+        .map(|table| table.id)
+        .collect()
+}
+
+/// Of an id or a name, as `--explain` takes them.
+#[derive(Clone, PartialEq)]
+pub struct ExplanationOf(pub Counted, pub String);
+
+impl Question for ExplanationOf {
+    type Answer = Result<Vec<Explanation>, String>;
+
+    fn answer(&self, runs: &[Run]) -> Self::Answer {
+        let explained = self.0.analysis(runs)?.explain(&self.1);
+        explained.map_err(|error| format!("{error}."))
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum RooflineOf {
+    /// The kernels with the most time.
+    Scope(Scope),
+    Focus(Focus),
+}
+
+impl RooflineOf {
+    const MOST_KERNELS: usize = 200;
+}
+
+impl Question for RooflineOf {
+    type Answer = Result<Roofline, String>;
+
+    fn answer(&self, runs: &[Run]) -> Self::Answer {
+        let per = Normalization::default();
+        let analysis = match self {
+            Self::Scope(scope) => runs[scope.run].analysis(scope, per),
+            Self::Focus(focus) => runs[focus.scope.run].analysis_of(focus, per),
+        };
+        Ok(analysis?.roofline(Self::MOST_KERNELS))
+    }
+}
+
+/// From the first to the second.
+#[derive(Clone, PartialEq)]
+pub struct ChangesOf(pub Counted, pub Counted);
+
+impl Question for ChangesOf {
+    type Answer = Result<KernelChanges, String>;
+
+    fn answer(&self, runs: &[Run]) -> Self::Answer {
+        Ok(KernelChanges::between(
+            &self.0.analysis(runs)?,
+            &self.1.analysis(runs)?,
+        ))
+    }
+}

@@ -1,0 +1,285 @@
+//! The dispatches of one kernel: their list, how their durations spread, and what they were given.
+
+use std::collections::BTreeSet;
+
+use rocprof_analysis::{Normalization, quantity};
+use rocprof_metrics::Limiter;
+use rocprof_traces::trace::{Task, Variant};
+
+use super::{Dispatch, Focus, Question, Run};
+use crate::index::Record;
+
+/// It has many divisors, so bins can be merged evenly for any width.
+pub const BINS: usize = 240;
+/// Durations that differ by more than this factor get a logarithmic axis.
+const WIDEST_LINEAR: f64 = 8.0;
+
+/// Those of a focus, as they ran. The trace's, unless only the counters know the kernel.
+fn dispatches(run: &Run, focus: &Focus) -> Vec<Dispatch> {
+    if let Some(dispatch) = focus.dispatch {
+        return vec![dispatch];
+    }
+    let scope = &focus.scope;
+    match run
+        .index
+        .as_ref()
+        .filter(|it| !it.dispatches(focus.kernel, None).is_empty())
+    {
+        Some(index) => {
+            let events = index.dispatches(focus.kernel, scope.window.as_ref());
+            let is_picked = |&dispatch: &Dispatch| {
+                let facts = run.facts(dispatch);
+                scope.has_gpu(facts.gpu) && run.picks_id(facts.id)
+            };
+            events
+                .iter()
+                .copied()
+                .map(Dispatch::Traced)
+                .filter(is_picked)
+                .collect()
+        }
+        None => {
+            let analysis = run.analysis_of(focus, Normalization::default());
+            let rows = analysis.iter().flat_map(|it| it.rows());
+            rows.copied().map(Dispatch::Counted).collect()
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    AsRun,
+    LongestFirst,
+    ShortestFirst,
+}
+
+impl Order {
+    /// What a list in this order ascends by.
+    pub fn key(self, run: &Run, dispatch: Dispatch) -> (u64, Dispatch) {
+        let facts = run.facts(dispatch);
+        let duration_ns = facts.duration_ns.unwrap_or(0.0) as u64;
+        let key = match self {
+            Self::AsRun => facts.start_ns.unwrap_or(0),
+            Self::LongestFirst => u64::MAX - duration_ns,
+            Self::ShortestFirst => duration_ns,
+        };
+        (key, dispatch)
+    }
+
+    pub fn position(self, run: &Run, list: &[Dispatch], dispatch: Dispatch) -> Option<usize> {
+        let key = self.key(run, dispatch);
+        list.binary_search_by_key(&key, |&it| self.key(run, it))
+            .ok()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ListOf(pub Focus, pub Order);
+
+impl Question for ListOf {
+    type Answer = Vec<Dispatch>;
+
+    fn answer(&self, runs: &[Run]) -> Vec<Dispatch> {
+        let run = &runs[self.0.scope.run];
+        let mut list = dispatches(run, &self.0);
+        if self.1 != Order::AsRun {
+            list.sort_by_cached_key(|&dispatch| self.1.key(run, dispatch).0);
+        }
+        list
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ProfileOf(pub Focus);
+
+pub struct Profile {
+    /// Unless no dispatch has a duration.
+    pub spread: Option<Spread>,
+    /// Each with its title. One that varies is given as a range.
+    pub resources: Vec<(&'static str, String)>,
+    pub occupancy: Option<Occupancy>,
+}
+
+pub struct Spread {
+    pub count: usize,
+    pub min_ns: f64,
+    pub max_ns: f64,
+    pub bins: Vec<f64>,
+    /// The mean duration of each of up to [`BINS`] equal groups, as they ran.
+    pub course: Vec<f64>,
+}
+
+/// Of the dispatches with the least.
+pub struct Occupancy {
+    pub waves: f64,
+    pub slots: f64,
+    pub limiter: Option<Limiter>,
+}
+
+impl Question for ProfileOf {
+    type Answer = Profile;
+
+    fn answer(&self, runs: &[Run]) -> Profile {
+        let run = &runs[self.0.scope.run];
+        let list = dispatches(run, &self.0);
+        let durations: Vec<f64> = list
+            .iter()
+            .filter_map(|&it| run.facts(it).duration_ns)
+            .collect();
+        let mut profile = Profile {
+            spread: Spread::of(&durations),
+            resources: Vec::new(),
+            occupancy: None,
+        };
+        profile.add_traced(run, &list);
+        if profile.resources.is_empty() {
+            profile.add_counted(run, &self.0);
+        }
+        profile
+    }
+}
+
+impl Spread {
+    fn of(durations: &[f64]) -> Option<Self> {
+        let count = durations.len();
+        let groups = count.min(BINS);
+        let group = |at: usize| {
+            let group = &durations[at * count / groups..(at + 1) * count / groups];
+            group.iter().sum::<f64>() / group.len() as f64
+        };
+        let mut spread = Self {
+            count,
+            min_ns: durations.iter().copied().reduce(f64::min)?,
+            max_ns: durations.iter().copied().reduce(f64::max)?,
+            bins: vec![0.0; BINS],
+            course: (0..groups).map(group).collect(),
+        };
+        for &ns in durations {
+            let bin = (spread.fraction(ns) * BINS as f64) as usize;
+            spread.bins[bin.min(BINS - 1)] += 1.0;
+        }
+        Some(spread)
+    }
+
+    pub fn is_logarithmic(&self) -> bool {
+        self.max_ns > WIDEST_LINEAR * self.min_ns.max(1.0)
+    }
+
+    /// Where a duration is between the least and the greatest, from 0 to 1.
+    pub fn fraction(&self, ns: f64) -> f64 {
+        let least = self.min_ns.max(1.0);
+        match self.is_logarithmic() {
+            _ if self.max_ns == self.min_ns => 0.5,
+            true => (ns.max(least) / least).ln() / (self.max_ns / least).ln(),
+            false => (ns - self.min_ns) / (self.max_ns - self.min_ns),
+        }
+    }
+}
+
+const WORKGROUPS: &str = "Workgroups";
+const WORKGROUP_SIZE: &str = "Workgroup size";
+const VGPRS: &str = "Vector registers";
+const SGPRS: &str = "Scalar registers";
+const LDS: &str = "LDS per workgroup";
+const SCRATCH: &str = "Scratch per item";
+
+impl Profile {
+    fn add_traced(&mut self, run: &Run, list: &[Dispatch]) {
+        let Some(index) = &run.index else { return };
+        let (mut used, mut last, mut grids) = (BTreeSet::new(), None, (u32::MAX, 0));
+        for dispatch in list {
+            if let Dispatch::Traced(event) = *dispatch
+                && let Record::Work(gpu, work) = index.record(event)
+                && let Task::Dispatch {
+                    variant,
+                    workgroups,
+                    ..
+                } = work.task
+            {
+                grids = (grids.0.min(workgroups), grids.1.max(workgroups));
+                if last.replace((variant, gpu.id)) != Some((variant, gpu.id)) {
+                    used.insert((variant, gpu.target.as_str()));
+                }
+            }
+        }
+        let used = used
+            .iter()
+            .map(|&(at, target)| (index.trace.variants[at as usize], run.catalogs.get(target)));
+        let used: Vec<_> = used.filter(|it| it.0.workgroup_size > 0).collect();
+        if used.is_empty() {
+            return;
+        }
+        let fitted = || {
+            used.iter()
+                .filter_map(|(it, catalog)| Some((it.occupancy((*catalog)?)?, (*catalog)?)))
+        };
+        let each = |pick: fn(&Variant) -> Option<u32>| {
+            used.iter().filter_map(|it| pick(&it.0)).collect::<Vec<_>>()
+        };
+        let mut vgprs: Vec<u32> = fitted().map(|it| it.0.0).collect();
+        if vgprs.is_empty() {
+            vgprs = each(|it| Some(it.registers?.vgpr));
+        }
+        let rows = [
+            (WORKGROUPS, "", vec![grids.0, grids.1]),
+            (WORKGROUP_SIZE, "", each(|it| Some(it.workgroup_size))),
+            (VGPRS, "", vgprs),
+            (SGPRS, "", each(|it| Some(it.registers?.sgpr))),
+            (LDS, "bytes", each(|it| Some(it.lds_bytes))),
+            (SCRATCH, "bytes", each(|it| Some(it.scratch_bytes))),
+        ];
+        for (title, unit, values) in rows {
+            if let Some((&least, &most)) = values.iter().min().zip(values.iter().max()) {
+                let [from, to] = [least, most].map(|it| quantity(it.into(), unit));
+                self.resources.push((
+                    title,
+                    if from == to {
+                        from
+                    } else {
+                        format!("{from} to {to}")
+                    },
+                ));
+            }
+        }
+        let occupancies = fitted().map(|((_, it), catalog)| Occupancy {
+            waves: it.waves_per_simd,
+            slots: catalog.hardware().waves_per_simd.into(),
+            limiter: it.limiter,
+        });
+        self.occupancy = occupancies.min_by(|a, b| a.waves.total_cmp(&b.waves));
+    }
+
+    fn add_counted(&mut self, run: &Run, focus: &Focus) {
+        let Ok(analysis) = run.analysis_of(focus, Normalization::default()) else {
+            return;
+        };
+        let value = |name| analysis.evidence(name).value.ok();
+        let rows = [
+            (WORKGROUPS, "", "workgroups"),
+            (WORKGROUP_SIZE, "", "workgroup_size"),
+            (VGPRS, "", "all_vgprs"),
+            (SGPRS, "", "sgprs"),
+            (LDS, "bytes", "lds_allocation"),
+            (SCRATCH, "bytes", "scratch_allocation"),
+        ];
+        let known = rows
+            .into_iter()
+            .filter_map(|(title, unit, name)| Some((title, quantity(value(name)?, unit))));
+        self.resources.extend(known);
+        let limiters = [
+            ("limited_by_vgprs", Limiter::Vgprs),
+            ("limited_by_lds", Limiter::Lds),
+        ];
+        let limiter = limiters
+            .into_iter()
+            .find(|it| value(it.0).is_some_and(|share| share >= 0.5));
+        self.occupancy = value("possible_waves")
+            .zip(value("wave_slots"))
+            .map(|(waves, slots)| Occupancy {
+                waves,
+                slots,
+                limiter: limiter.map(|it| it.1),
+            });
+    }
+}

@@ -1,0 +1,60 @@
+//! What the views show, and the questions that work it out away from the keyboard's thread.
+
+pub mod counters;
+mod desk;
+pub mod dispatches;
+mod load;
+pub mod matches;
+mod pairing;
+mod run;
+mod summary;
+
+use std::ops::Range;
+
+pub use desk::{Desk, Question, Waker};
+pub use load::{Progress, Stage};
+pub use pairing::{Pairing, PairingOf};
+pub use run::Run;
+pub use summary::{Concern, Entry, Summary};
+
+use crate::index::Event;
+
+/// A part of one run.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scope {
+    pub run: usize,
+    /// If none, all.
+    pub gpus: Vec<u64>,
+    pub window: Option<Range<u64>>,
+}
+
+/// A kernel in a scope, or one of its dispatches.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Focus {
+    pub scope: Scope,
+    /// A position in [`Run::kernels`].
+    pub kernel: usize,
+    pub dispatch: Option<Dispatch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dispatch {
+    Traced(Event),
+    /// A position among the workload's dispatches.
+    Counted(usize),
+}
+
+impl Scope {
+    pub fn has_gpu(&self, gpu: u64) -> bool {
+        self.gpus.is_empty() || self.gpus.contains(&gpu)
+    }
+}
+
+impl Focus {
+    pub fn of_kernel(&self) -> Self {
+        Self {
+            dispatch: None,
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The kernels and findings of a scope, from its trace and its counters together.
+
+use std::collections::HashMap;
+
+use rocprof_analysis::{Analysis, Finding, Kernel, Normalization, Reason, Verdict};
+use rocprof_traces::report::Subject;
+use rocprof_traces::trace::KernelKind;
+use rocprof_traces::{Report, Timing};
+
+use super::{Question, Run, Scope};
+
+pub struct Summary {
+    pub scope: Scope,
+    pub report: Option<Report>,
+    /// The most time first. Each one's rank is its position.
+    pub kernels: Vec<Entry>,
+    positions: HashMap<usize, usize>,
+    /// The most time at stake first.
+    pub concerns: Vec<Concern>,
+    pub counted_dispatches: usize,
+}
+
+pub struct Entry {
+    /// A position in [`Run::kernels`].
+    pub id: usize,
+    pub kernel: Kernel,
+    pub kind: KernelKind,
+    /// Only a trace gives it.
+    pub timing: Option<Timing>,
+    /// Positions in [`Summary::concerns`].
+    pub concerns: Vec<usize>,
+    /// What its counters lack to tell what limits it.
+    pub unknown: Option<String>,
+}
+
+pub struct Concern {
+    pub finding: Finding,
+    /// A position in [`Run::kernels`].
+    pub kernel: Option<usize>,
+    pub is_from_counters: bool,
+}
+
+impl Question for Scope {
+    type Answer = Summary;
+
+    fn answer(&self, runs: &[Run]) -> Summary {
+        Summary::new(&runs[self.run], self.clone())
+    }
+}
+
+impl Summary {
+    pub(super) fn new(run: &Run, scope: Scope) -> Self {
+        // The selection was checked as the run was loaded, so an error only says that it is empty.
+        let report = run
+            .index
+            .as_ref()
+            .map(|it| it.trace.report(&run.selection(&scope)));
+        let analysis = run.analysis(&scope, Normalization::default()).ok();
+        let mut summary = Self {
+            scope,
+            report: None,
+            kernels: Vec::new(),
+            positions: HashMap::new(),
+            concerns: Vec::new(),
+            counted_dispatches: analysis.as_ref().map_or(0, |it| it.rows().len()),
+        };
+        if let Some(Ok(mut report)) = report {
+            report.defer_to_counters(analysis.iter().flat_map(Analysis::kernels));
+            summary.add_trace(run, report);
+        }
+        let has_traced = !summary.kernels.is_empty();
+        for verdict in analysis.iter().flat_map(Analysis::verdicts) {
+            summary.add_verdict(run, verdict, has_traced);
+        }
+        let stake = |it: &Concern| it.finding.stake_ns.unwrap_or(0.0);
+        summary
+            .concerns
+            .sort_by(|a, b| stake(b).total_cmp(&stake(a)));
+        for (at, concern) in summary.concerns.iter().enumerate() {
+            if let Some(&position) = concern.kernel.and_then(|id| summary.positions.get(&id)) {
+                summary.kernels[position].concerns.push(at);
+            }
+        }
+        summary
+    }
+
+    fn add_trace(&mut self, run: &Run, report: Report) {
+        for row in &report.kernels {
+            if let Some(id) = run.kernel_named(&row.kernel.name) {
+                self.add_kernel(id, row.kernel.clone(), row.kind, Some(row.timing));
+            }
+        }
+        self.concerns
+            .extend(report.concerns.iter().map(|it| Concern {
+                kernel: match it.subject {
+                    Subject::Kernel(_) => run.kernel_named(&it.finding.kernel),
+                    Subject::Run | Subject::Straggler => None,
+                },
+                finding: it.finding.clone(),
+                is_from_counters: false,
+            }));
+        self.report = Some(report);
+    }
+
+    fn add_verdict(&mut self, run: &Run, mut verdict: Verdict, has_traced: bool) {
+        let Some(id) = run.kernel_named(&verdict.kernel.name) else {
+            return;
+        };
+        if self.position(id).is_none() {
+            if has_traced {
+                if self.scope.window.is_some() {
+                    return;
+                }
+                verdict.kernel.share = Err(Reason::Unknown("its time in the trace".into()));
+            }
+            self.add_kernel(id, verdict.kernel, KernelKind::Program, None);
+        }
+        self.kernels[self.positions[&id]].unknown = verdict.unknown;
+        self.concerns
+            .extend(verdict.findings.into_iter().map(|finding| Concern {
+                finding,
+                kernel: Some(id),
+                is_from_counters: true,
+            }));
+    }
+
+    fn add_kernel(&mut self, id: usize, kernel: Kernel, kind: KernelKind, timing: Option<Timing>) {
+        let rank = self.kernels.len();
+        self.positions.entry(id).or_insert(rank);
+        self.kernels.push(Entry {
+            id,
+            kernel: Kernel { rank, ..kernel },
+            kind,
+            timing,
+            concerns: Vec::new(),
+            unknown: None,
+        });
+    }
+
+    pub fn position(&self, kernel: usize) -> Option<usize> {
+        self.positions.get(&kernel).copied()
+    }
+
+    pub fn entry(&self, kernel: usize) -> Option<&Entry> {
+        Some(&self.kernels[self.position(kernel)?])
+    }
+}
+
+impl Entry {
+    pub fn mean_ns(&self) -> Option<f64> {
+        self.kernel.mean_ns.clone().ok().filter(|&ns| ns > 0.0)
+    }
+
+    pub fn total_ns(&self) -> Option<f64> {
+        self.kernel.total_ns.clone().ok().filter(|&ns| ns > 0.0)
+    }
+
+    pub fn median_ns(&self) -> Option<f64> {
+        self.kernel.median_ns.clone().ok().filter(|&ns| ns > 0.0)
+    }
+
+    pub fn share(&self) -> Option<f64> {
+        self.kernel.share.clone().ok()
+    }
+}

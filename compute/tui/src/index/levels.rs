@@ -1,0 +1,178 @@
+//! Answers questions about any stretch of a row of spans in logarithmic time.
+//!
+//! A screen needs two things of each column: how much of it is covered, and by what mostly. The
+//! first is a difference of running sums and the second a maximum over a range, so both are exact at
+//! every zoom. Only every eighth span has an entry; the spans themselves stay in the trace.
+
+use std::ops::Range;
+
+const FAN: usize = 8;
+
+#[derive(Default)]
+pub struct Levels {
+    blocks: Vec<Block>,
+    /// The first level has the longest span of each block, and each next that of `FAN` of those.
+    longest: Vec<Vec<Longest>>,
+}
+
+struct Block {
+    start_ns: u64,
+    /// By the spans of earlier blocks.
+    covered_ns: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Longest {
+    ns: u64,
+    at: usize,
+}
+
+impl Longest {
+    fn of(candidates: impl Iterator<Item = Self>) -> Option<Self> {
+        candidates.max_by_key(|it| (it.ns, std::cmp::Reverse(it.at)))
+    }
+}
+
+/// Spans in the order of their starts. Where they overlap, one counts only until the next starts.
+pub struct Spans<'a, F> {
+    pub levels: &'a Levels,
+    pub count: usize,
+    pub span: F,
+}
+
+/// What one column of the screen stands for.
+#[derive(Clone, Copy)]
+pub struct Slice {
+    /// From 0 to 1.
+    pub covered: f64,
+    /// The longest span that starts in it, or the one that reaches into it if that covers more.
+    pub main: Option<usize>,
+}
+
+impl Levels {
+    pub fn new(count: usize, span: impl Fn(usize) -> Range<u64>) -> Self {
+        let (mut blocks, mut level) = (Vec::new(), Vec::<Longest>::new());
+        let (mut covered_ns, mut before) = (0, 0..0);
+        for at in 0..count {
+            let own = span(at);
+            covered_ns += before.end.min(own.start).saturating_sub(before.start);
+            let ns = own.end - own.start;
+            if at % FAN == 0 {
+                blocks.push(Block {
+                    start_ns: own.start,
+                    covered_ns,
+                });
+                level.push(Longest { ns, at });
+            } else if ns > level[at / FAN].ns {
+                level[at / FAN] = Longest { ns, at };
+            }
+            before = own;
+        }
+        let mut longest = Vec::new();
+        while level.len() > 1 {
+            let groups = level.chunks(FAN);
+            let next = groups.filter_map(|it| Longest::of(it.iter().copied()));
+            let next = next.collect();
+            longest.push(std::mem::replace(&mut level, next));
+        }
+        longest.push(level);
+        Self { blocks, longest }
+    }
+}
+
+impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
+    pub fn get(&self, at: usize) -> Range<u64> {
+        (self.span)(at)
+    }
+
+    pub fn starting_before(&self, time_ns: u64) -> usize {
+        self.until(time_ns).0
+    }
+
+    /// How many spans start before a time, and how much they cover until then.
+    fn until(&self, time_ns: u64) -> (usize, u64) {
+        let blocks = &self.levels.blocks;
+        let Some(block) = blocks
+            .partition_point(|it| it.start_ns < time_ns)
+            .checked_sub(1)
+        else {
+            return (0, 0);
+        };
+        let (mut at, mut covered_ns) = (block * FAN + 1, blocks[block].covered_ns);
+        let mut last = self.get(block * FAN);
+        while at < self.count.min((block + 1) * FAN) {
+            let next = self.get(at);
+            if next.start >= time_ns {
+                break;
+            }
+            covered_ns += last.end.min(next.start) - last.start;
+            (last, at) = (next, at + 1);
+        }
+        (at, covered_ns + last.end.min(time_ns) - last.start)
+    }
+
+    pub fn longest_of(&self, among: Range<usize>) -> Option<usize> {
+        self.longest(among).map(|it| it.at)
+    }
+
+    fn longest(&self, mut among: Range<usize>) -> Option<Longest> {
+        let (mut found, mut level) = (None::<Longest>, 0_usize);
+        while !among.is_empty() {
+            let entry = |at: usize| match level.checked_sub(1) {
+                Some(level) => self.levels.longest[level][at],
+                None => {
+                    let span = self.get(at);
+                    let ns = span.end - span.start;
+                    Longest { ns, at }
+                }
+            };
+            let whole = among.start.div_ceil(FAN)..among.end / FAN;
+            if whole.is_empty() {
+                return Longest::of(among.map(entry).chain(found));
+            }
+            let edges = (among.start..whole.start * FAN).chain(whole.end * FAN..among.end);
+            found = Longest::of(edges.map(entry).chain(found));
+            (among, level) = (whole, level + 1);
+        }
+        found
+    }
+
+    /// One between each two neighbours of `edges`, which ascend.
+    pub fn slices(&self, edges: &[u64]) -> Vec<Slice> {
+        let marks: Vec<(usize, u64)> = edges.iter().map(|&ns| self.until(ns)).collect();
+        let slice = |(edges, marks): (&[u64], &[(usize, u64)])| {
+            let ((first, before_ns), (end, after_ns)) = (marks[0], marks[1]);
+            let inside = |at: usize| {
+                let span = self.get(at);
+                (span.end.min(edges[1])).saturating_sub(span.start.max(edges[0]))
+            };
+            let earlier = first.checked_sub(1).filter(|&at| inside(at) > 0);
+            let own = self.longest(first..end).map(|it| it.at);
+            Slice {
+                covered: (after_ns - before_ns) as f64 / (edges[1] - edges[0]).max(1) as f64,
+                main: earlier.into_iter().chain(own).max_by_key(|&at| inside(at)),
+            }
+        };
+        edges.windows(2).zip(marks.windows(2)).map(slice).collect()
+    }
+
+    /// The first of some spans that lasts at least so long, or else the last.
+    pub fn find_lasting(&self, mut among: Range<usize>, ns: u64, is_first: bool) -> Option<usize> {
+        let has_one =
+            |among: &Range<usize>| self.longest(among.clone()).is_some_and(|it| it.ns >= ns);
+        if !has_one(&among) {
+            return None;
+        }
+        while among.len() > 1 {
+            let middle = among.start.midpoint(among.end);
+            let (early, late) = (among.start..middle, middle..among.end);
+            let (near, far) = if is_first {
+                (early, late)
+            } else {
+                (late, early)
+            };
+            among = if has_one(&near) { near } else { far };
+        }
+        Some(among.start)
+    }
+}

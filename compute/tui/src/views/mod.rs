@@ -1,0 +1,305 @@
+//! The views. Each keeps only its own cursors; what is selected is in the [`Model`].
+
+mod calls;
+mod compare;
+mod kernels;
+mod memory;
+mod metrics;
+mod overview;
+mod roofline;
+mod timeline;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::layout::{Position, Rect};
+use rocprof_text::shell_word;
+use rocprof_views::export::Field;
+use rocprof_views::plot::Picture;
+
+use crate::data::Focus;
+use crate::data::counters::Listing;
+use crate::draw::Screen;
+use crate::draw::text::Text;
+use crate::input::{Key, Mouse};
+use crate::model::Model;
+
+/// From this width on, details stand beside a list and not below it.
+const WIDE: u16 = 132;
+pub const RECORD_COUNTERS: &str = "rocprof-compute profile -n NAME -- ./app";
+pub const RECORD_TRACE: &str = "rocprofv3 --runtime-trace -d out -- ./app";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tab {
+    Overview,
+    Kernels,
+    Timeline,
+    Roofline,
+    Memory,
+    Metrics,
+    Compare,
+    Calls,
+}
+
+impl Tab {
+    /// In the order of their number keys.
+    pub const ALL: [Self; 8] = [
+        Self::Overview,
+        Self::Kernels,
+        Self::Timeline,
+        Self::Roofline,
+        Self::Memory,
+        Self::Metrics,
+        Self::Compare,
+        Self::Calls,
+    ];
+
+    pub fn title(self) -> String {
+        format!("{self:?}")
+    }
+
+    pub fn has_data(self, model: &Model) -> bool {
+        match self {
+            Self::Overview | Self::Kernels => true,
+            Self::Timeline | Self::Calls => model.run().index.is_some(),
+            Self::Roofline | Self::Memory | Self::Metrics => model.run().workload.is_some(),
+            Self::Compare => model.baseline.is_some(),
+        }
+    }
+}
+
+/// A place in another view.
+pub enum Target {
+    Tab(Tab),
+    KernelsByCount,
+    Metrics(Listing),
+    Calls(calls::List),
+    /// On the timeline, on the GPU with this id.
+    Gap(u32, Range<u64>),
+    /// On the timeline, the longest record of this name.
+    Longest(String),
+    /// On the timeline, the selected dispatch.
+    Dispatch,
+}
+
+pub enum Reply {
+    /// The key is left to those that work everywhere.
+    Unused,
+    Done,
+    Go(Target),
+}
+
+/// The keys, a word for the bottom line or none, and a sentence for the help.
+pub type Hint = (&'static str, &'static str, &'static str);
+
+/// All rows of a view, at full precision.
+pub struct Sheet {
+    pub columns: Vec<&'static str>,
+    pub rows: Box<dyn Iterator<Item = Vec<Field>> + Send>,
+}
+
+impl Sheet {
+    fn new(
+        columns: &[&'static str],
+        rows: impl Iterator<Item = Vec<Field>> + Send + 'static,
+    ) -> Self {
+        Self {
+            columns: columns.to_vec(),
+            rows: Box::new(rows),
+        }
+    }
+
+    fn of(columns: &[&'static str], rows: impl Iterator<Item = Vec<Field>>) -> Self {
+        Self::new(columns, rows.collect::<Vec<_>>().into_iter())
+    }
+}
+
+fn word(text: impl ToString) -> Field {
+    Field::Text(text.to_string())
+}
+
+fn figure(number: impl Into<Option<f64>>) -> Field {
+    Field::Number(number.into())
+}
+
+pub trait View {
+    fn draw(&mut self, screen: &mut Screen<'_>, area: Rect, model: &mut Model);
+
+    fn key(&mut self, key: Key, model: &mut Model) -> Reply;
+
+    /// A press of the button.
+    fn click(&mut self, place: Position, model: &mut Model);
+
+    fn mouse(&mut self, mouse: Mouse, place: Position, model: &mut Model) {
+        match mouse {
+            Mouse::Press => self.click(place, model),
+            Mouse::WheelUp => drop(self.key(Key::Up, model)),
+            Mouse::WheelDown => drop(self.key(Key::Down, model)),
+            Mouse::Drag | Mouse::Release => {}
+        }
+    }
+
+    fn hints(&self) -> &'static [Hint];
+
+    /// What `/` types into.
+    fn search(&mut self) -> Option<&mut String> {
+        None
+    }
+
+    /// All about what the cursor is on.
+    fn details(&self, model: &Model, text: &mut Text);
+
+    fn sheet(&self, model: &Model) -> Option<Sheet>;
+
+    fn plot(&self, _: &Model) -> Option<Picture> {
+        None
+    }
+}
+
+#[derive(Default)]
+pub struct Views {
+    overview: overview::Overview,
+    kernels: kernels::Kernels,
+    timeline: timeline::Timeline,
+    roofline: roofline::RooflineView,
+    memory: memory::Memory,
+    metrics: metrics::Metrics,
+    compare: compare::Compare,
+    calls: calls::Calls,
+}
+
+impl Views {
+    pub fn get(&mut self, tab: Tab) -> &mut dyn View {
+        match tab {
+            Tab::Overview => &mut self.overview,
+            Tab::Kernels => &mut self.kernels,
+            Tab::Timeline => &mut self.timeline,
+            Tab::Roofline => &mut self.roofline,
+            Tab::Memory => &mut self.memory,
+            Tab::Metrics => &mut self.metrics,
+            Tab::Compare => &mut self.compare,
+            Tab::Calls => &mut self.calls,
+        }
+    }
+
+    /// Gives the tab that shows it.
+    pub fn go(&mut self, target: Target, model: &mut Model) -> Tab {
+        match target {
+            Target::Tab(Tab::Kernels) => self.kernels.show_selected(false),
+            Target::Tab(tab) => return tab,
+            Target::KernelsByCount => self.kernels.show_selected(true),
+            Target::Metrics(listing) => {
+                self.metrics.show(listing);
+                return Tab::Metrics;
+            }
+            Target::Calls(list) => {
+                self.calls.show(list);
+                return Tab::Calls;
+            }
+            Target::Gap(..) | Target::Longest(_) | Target::Dispatch => {
+                self.timeline.show(target, model);
+                return Tab::Timeline;
+            }
+        }
+        Tab::Kernels
+    }
+}
+
+/// Whether the run has a trace. If not, says how to record one.
+fn needs_trace(screen: &mut Screen<'_>, area: Rect, model: &Model) -> bool {
+    if model.run().index.is_none() {
+        let message = "This run has counters and no trace. To see what the program did over time, record one:";
+        screen.message(area, message, &[RECORD_TRACE]);
+    }
+    model.run().index.is_some()
+}
+
+/// The selection, if the run has counters. If not, says how to record them.
+fn needs_counters(screen: &mut Screen<'_>, area: Rect, model: &Model) -> Option<Focus> {
+    let focus = model.focus();
+    if model.run().workload.is_none() {
+        say_how_to_count(
+            screen,
+            area,
+            model,
+            "This run has a trace and no hardware counters.",
+        );
+        return None;
+    }
+    if focus.is_none() {
+        screen.message(area, "No kernel ran in the selection. Esc widens it.", &[]);
+    }
+    focus
+}
+
+fn say_how_to_count(screen: &mut Screen<'_>, area: Rect, model: &Model, cause: &str) {
+    let bare = model
+        .kernel
+        .map(|it| rocprof_views::abridged(&model.run().kernels[it].full, 1));
+    let one = bare
+        .filter(|name| name.len() <= 40)
+        .map(|name| RECORD_COUNTERS.replace("-- ", &format!("-k {} -- ", shell_word(&name))));
+    let which = if one.is_some() {
+        "those of all kernels, or of the selected one"
+    } else {
+        "them"
+    };
+    let commands: Vec<&str> = [RECORD_COUNTERS]
+        .into_iter()
+        .chain(one.as_deref())
+        .collect();
+    screen.message(area, &format!("{cause} To record {which}:"), &commands);
+}
+
+/// The answer to a question about counters, if it has come and is no refusal. If not, says so.
+fn answered<'a, T>(
+    screen: &mut Screen<'_>,
+    area: Rect,
+    model: &Model,
+    answer: &'a Option<Arc<Result<T, String>>>,
+) -> Option<&'a T> {
+    match answer.as_deref() {
+        Some(Ok(answer)) => return Some(answer),
+        Some(Err(cause)) => say_how_to_count(screen, area, model, cause),
+        None => screen.working(area),
+    }
+    None
+}
+
+fn granted<T>(answer: &Option<Arc<Result<T, String>>>) -> Option<&T> {
+    answer.as_deref()?.as_ref().ok()
+}
+
+/// Whether a text in lower case has each word of a search.
+pub fn fits(search: &str) -> impl Fn(&str) -> bool + use<> {
+    let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
+    move |text| words.iter().all(|word| text.contains(word))
+}
+
+/// For the title of a list that a search has narrowed.
+pub fn tally(shown: usize, all: usize, search: &str) -> String {
+    let [shown, all] = [shown, all].map(|count| rocprof_text::grouped(count as u64));
+    match search {
+        "" => all,
+        _ => format!("{shown} of {all} match /{search}"),
+    }
+}
+
+/// What was last worked out, with what it was worked out from.
+struct Last<K, V>(std::cell::RefCell<Option<(K, Arc<V>)>>);
+
+impl<K, V> Default for Last<K, V> {
+    fn default() -> Self {
+        Self(None.into())
+    }
+}
+
+impl<K: PartialEq, V> Last<K, V> {
+    fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+        let mut last = self.0.borrow_mut();
+        last.take_if(|it| it.0 != key);
+        last.get_or_insert_with(|| (key, Arc::new(make())))
+            .1
+            .clone()
+    }
+}

@@ -1,0 +1,48 @@
+//! Where to see what a finding says.
+
+use rocprof_traces::report::Cause;
+
+use crate::data::counters::Listing;
+use crate::data::{Concern, Summary};
+use crate::views::calls::List;
+use crate::views::{Tab, Target};
+
+pub fn of(concern: &Concern, summary: &Summary) -> Target {
+    let finding = &concern.finding;
+    if concern.is_from_counters {
+        return Target::Metrics(Listing::Named {
+            title: format!("Evidence for: {}", finding.title),
+            names: finding.evidence.iter().map(|it| it.name.clone()).collect(),
+        });
+    }
+    if concern.kernel.is_some() {
+        return Target::Tab(Tab::Kernels);
+    }
+    let causes: &[Cause] = match finding.rule.as_str() {
+        "many-tiny-kernels" => return Target::KernelsByCount,
+        "allocation-in-loop" => return Target::Calls(List::Calls),
+        "small-copies" | "pageable-copies" => return Target::Calls(List::Copies),
+        "rank-imbalance" | "late-rank" | "collectives-not-overlapped" => {
+            return Target::Calls(List::Gpus);
+        }
+        "launch-bound" => &[Cause::Launching, Cause::Latency, Cause::Brief],
+        "host-bound" => &[Cause::Host],
+        "unexplained-idle" => &[Cause::Unknown],
+        "needless-synchronisation" => &[Cause::Synchronisation],
+        "stream-dependency" => &[Cause::OtherStream],
+        "shared-gpu" => &[Cause::OtherProcess],
+        "copy-bound" | "copies-not-overlapped" => return Target::Calls(List::Copies),
+        _ => &[],
+    };
+    let longest = summary.report.as_ref().and_then(|report| {
+        let gap = report
+            .longest_gaps
+            .iter()
+            .find(|gap| causes.contains(&gap.cause))?;
+        Some(Target::Gap(
+            report.gpus[gap.gpu].id,
+            gap.start_ns..gap.start_ns + gap.duration_ns,
+        ))
+    });
+    longest.unwrap_or(Target::Tab(Tab::Timeline))
+}

@@ -1,0 +1,144 @@
+//! Says what the cursor is on.
+
+use rocprof_analysis::quantity;
+use rocprof_text::duration;
+use rocprof_traces::trace::Task;
+
+use super::Timeline;
+use crate::draw::text::{Text, count, faint, moment, prefix, time, time_change};
+use crate::draw::{Line, Tone};
+use crate::index::{Event, Index, Kind, Record};
+use crate::model::Model;
+
+/// Where a record happened.
+pub fn place(index: &Index, event: Event) -> String {
+    match index.record(event) {
+        Record::Work(gpu, work) => {
+            let lane = gpu.lanes[work.lane as usize];
+            let stream = (lane.stream != 0).then(|| format!(", stream {}", lane.stream));
+            let queue = lane.queue.map(|queue| format!(", queue {queue}"));
+            format!(
+                "GPU {}{}{}",
+                gpu.id,
+                stream.unwrap_or_default(),
+                queue.unwrap_or_default()
+            )
+        }
+        Record::Call(call) => format!("thread {}", call.tid),
+        Record::Range(range) => range
+            .tid
+            .map_or("process".to_owned(), |tid| format!("thread {tid}")),
+    }
+}
+
+fn name<'a>(index: &'a Index, model: &'a Model, event: Event) -> &'a str {
+    index
+        .kernel(event)
+        .map_or_else(|| prefix(index.name(event), 400), |it| model.label(it))
+}
+
+fn field(title: &str, value: impl Into<Line>) -> Line {
+    faint(format!("{title} ")).then(value.into())
+}
+
+impl Timeline {
+    /// With so many lines of a kernel's full name.
+    pub(super) fn describe(
+        &self,
+        index: &Index,
+        model: &Model,
+        text: &mut Text,
+        name_lines: usize,
+    ) {
+        let row = &index.rows[self.row];
+        let (Some(at), Some(span)) = (self.picked, self.picked_span(index)) else {
+            let column = self.camera.around(self.cursor_ns);
+            let covered = index.activity(row, &[column.start, column.end])[0].covered;
+            if row.kind == Kind::Gpu {
+                text.push(format!(
+                    "{} is busy for {} of this column.",
+                    row.title,
+                    quantity(100.0 * covered, "%")
+                ));
+            }
+            return text.push(faint(
+                "← and → select a record, ↑ and ↓ a row, and + zooms in.",
+            ));
+        };
+        let (event, length_ns) = (row.events[at], span.end - span.start);
+        let (length, start) = (
+            duration(length_ns as f64),
+            moment(span.start, length_ns.min(self.camera.step_ns())),
+        );
+        if row.kind == Kind::Gpu {
+            text.push(
+                Line::toned(format!("{} is idle for {length}", row.title), Tone::Strong)
+                    .with(format!(" from {start}"), Tone::Plain),
+            );
+            text.push(field("until", name(index, model, event)));
+            let report = model.summary();
+            let gaps = report
+                .iter()
+                .flat_map(|it| &it.report)
+                .flat_map(|it| &it.longest_gaps);
+            let cause = gaps
+                .into_iter()
+                .find(|it| (it.start_ns, it.duration_ns) == (span.start, length_ns));
+            return text.flow(
+                cause
+                    .map(|it| field("mostly", it.cause.title()))
+                    .into_iter()
+                    .chain(link(index, model, event)),
+            );
+        }
+        let mut fields =
+            vec![Line::toned(length, Tone::Strong).with(format!(" from {start}"), Tone::Plain)];
+        if let Record::Work(_, work) = index.record(event) {
+            if work.duration_ns().is_none() {
+                fields[0] = Line::toned("no possible times", Tone::Caution);
+            }
+            match work.task {
+                Task::Dispatch { id, workgroups, .. } => {
+                    let before_ns = model
+                        .baseline_focus()
+                        .filter(|_| model.kernel == index.kernel(event))
+                        .and_then(|it| model.mean_ns(&it));
+                    fields.extend(before_ns.map(|ns| {
+                        field("was", time(Some(ns)))
+                            .with(" ", Tone::Plain)
+                            .then(time_change(Some(ns), Some(length_ns as f64)))
+                    }));
+                    fields.push(field("dispatch", id.to_string()));
+                    fields.extend((workgroups > 0).then(|| field("workgroups", count(workgroups))));
+                }
+                Task::Copy { bytes: 0, .. } => {}
+                Task::Copy { bytes, .. } => {
+                    fields.push(quantity(bytes as f64, "bytes").into());
+                    fields.extend(
+                        (length_ns > 0)
+                            .then(|| quantity(bytes as f64 / length_ns as f64, "GB/s").into()),
+                    );
+                }
+            }
+        }
+        fields.push(place(index, event).into());
+        fields.extend(link(index, model, event));
+        text.push(Line::toned(name(index, model, event), Tone::Strong));
+        text.flow(fields);
+        if index.name(event) != name(index, model, event) {
+            let most = text.lines.len().saturating_add(name_lines);
+            text.paragraph("", index.name(event), Tone::Faint);
+            text.lines.truncate(most);
+        }
+    }
+}
+
+fn link(index: &Index, model: &Model, event: Event) -> Option<Line> {
+    let other = index.counterpart(event)?;
+    let apart = duration(index.span(event).start.abs_diff(index.span(other).start) as f64);
+    let name = rocprof_text::elide(name(index, model, other), 40);
+    Some(match index.record(event) {
+        Record::Work(..) => field(&format!("launched {apart} before by"), name),
+        _ => field(&format!("{apart} later starts"), name),
+    })
+}
