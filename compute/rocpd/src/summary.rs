@@ -13,11 +13,23 @@ use crate::select::{Clock, Selection};
 use crate::table::{Style, Table};
 use crate::warn;
 
-const SECTIONS: [(&str, &[StatsDomain]); 5] = {
+const SECTIONS: [(&str, &[StatsDomain]); 6] = {
     use StatsDomain::*;
     [
         ("kernels", &[KernelDispatch]),
-        ("apis", &[HipApi, HsaApi, RcclApi, RocDecodeApi, RocJpegApi]),
+        (
+            "apis",
+            &[
+                HipApi,
+                HsaApi,
+                RcclApi,
+                RocDecodeApi,
+                RocJpegApi,
+                MpiApi,
+                PthreadApi,
+            ],
+        ),
+        ("functions", &[UserFunction, OpenMp, Python]),
         ("copies", &[MemoryCopy]),
         ("markers", &[MarkerApi]),
         ("memory", &[MemoryAllocation, ScratchMemory]),

@@ -29,6 +29,8 @@ pub mod trace;
 pub use checks::is_figure;
 pub use compare::{Comparison, FigurePair, TimingPair};
 pub use report::Report;
+pub use rocprof_events::Activity;
+pub use rocprof_stacks::{CallTree, Function as HostFunction, Node};
 pub use selection::{Moment, Selection};
 pub use timing::Timing;
 pub use trace::{Trace, TraceFiles};

@@ -7,6 +7,8 @@ use std::ops::{AddAssign, Range};
 use std::path::PathBuf;
 
 use rocprof_analysis::{Evidence, Finding, Kernel, RuleKind};
+use rocprof_events::Activity;
+use rocprof_stacks::{CallTree, Function};
 use rocprof_text::strip_descriptor_suffix;
 
 use crate::Timing;
@@ -35,6 +37,7 @@ pub struct Report {
     pub ranges: Vec<RangeRow>,
     pub memory: Vec<MemoryPeak>,
     pub samples: Samples,
+    pub host: Host,
     /// Where several processes ran kernels side by side.
     pub balance: Option<Balance>,
     /// The most time at stake first.
@@ -69,6 +72,8 @@ pub struct Contents {
     pub copies: bool,
     pub ranges: bool,
     pub allocations: bool,
+    /// Samples of the host's threads.
+    pub stacks: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -302,6 +307,64 @@ pub struct HotSpot {
     pub mean_active_lanes: f64,
     /// The commonest reason for not issuing, and its share of these samples in percent.
     pub stall: Option<(String, f64)>,
+}
+
+/// What `rocprof-sys` adds to a trace.
+#[derive(Debug, Clone, Default)]
+pub struct Host {
+    /// Where all threads were while they ran.
+    pub running: CallTree,
+    /// For each GPU whose idle time has samples.
+    pub idle: Vec<IdleStacks>,
+    /// The most GPU time first.
+    pub launches: Vec<LaunchSite>,
+    pub tracks: Vec<TrackRow>,
+}
+
+impl Host {
+    pub fn is_empty(&self) -> bool {
+        self.running.total_ns == 0 && self.idle.is_empty() && self.tracks.is_empty()
+    }
+}
+
+/// What the threads that then gave a GPU work were doing while it had none.
+#[derive(Debug, Clone)]
+pub struct IdleStacks {
+    /// A position in [`Report::gpus`].
+    pub gpu: usize,
+    /// The time in which it neither ran a kernel nor copied.
+    pub idle_ns: u64,
+    pub stacks: Vec<IdleStack>,
+}
+
+#[derive(Debug, Clone)]
+pub struct IdleStack {
+    /// Innermost first. Of the runtime's and the system's functions only the one that the program
+    /// called is kept.
+    pub functions: Vec<Function>,
+    pub activity: Activity,
+    pub time_ns: u64,
+}
+
+/// The dispatches of one kernel from one call stack.
+#[derive(Debug, Clone)]
+pub struct LaunchSite {
+    pub kernel: String,
+    /// As in [`IdleStack::functions`].
+    pub functions: Vec<Function>,
+    pub dispatches: u64,
+    pub gpu_ns: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct TrackRow {
+    pub process: String,
+    pub name: String,
+    pub unit: String,
+    /// Over time.
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 #[derive(Debug, Clone)]

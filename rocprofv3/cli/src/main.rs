@@ -1,7 +1,6 @@
 //! `rocprofv3`: parse, plan, run, export, report.
 
 mod doctor;
-mod messages;
 mod options;
 mod output;
 mod passes;
@@ -13,35 +12,13 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use rocprof_launcher::NotStarted;
+use rocprof_output::messages;
 use rocprofv3_avail::Kinds;
 
-use crate::options::{Generated, Invocation, Options, Usage};
+use crate::options::{Generated, Invocation, Options};
 
 fn main() -> ExitCode {
-    let Err(error) = run() else {
-        return ExitCode::SUCCESS;
-    };
-    if let Some(from_clap) = error.downcast_ref::<clap::Error>() {
-        if !from_clap.use_stderr() {
-            from_clap.exit();
-        }
-        let text = format!("rocprofv3: {from_clap}");
-        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
-        messages::lines(messages::Level::Error, &lines);
-        return ExitCode::from(2);
-    }
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
-    }
-    messages::error(&format!("{error:#}"));
-    let failure = error
-        .downcast_ref::<NotStarted>()
-        .map_or(1, NotStarted::status);
-    ExitCode::from(if error.is::<Usage>() { 2 } else { failure })
+    rocprof_output::main("rocprofv3", run)
 }
 
 fn run() -> Result<()> {

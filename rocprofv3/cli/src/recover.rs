@@ -9,7 +9,7 @@ use rocprof_recording::{Manifest, Recording};
 
 use crate::messages::{self, warning};
 use crate::options::{Invocation, Usage, is_on};
-use crate::output::{self, Destination, Export, Settings};
+use crate::output::{self, Export, Settings};
 
 pub fn run(folder: &Path, invocation: &Invocation) -> Result<()> {
     if !invocation.program.is_empty() {
@@ -54,7 +54,7 @@ fn recover(folder: &Path, invocation: &Invocation) -> Result<()> {
     let (stored, _) = Invocation::split(settings.options.iter().map(OsString::from))?;
     let given = invocation.typed.over(&stored);
     let options = given.parse()?;
-    let destination = Destination::at_recovery(folder, &settings, &invocation.typed.parse()?)?;
+    let destination = settings.destination(folder, &invocation.typed.parse()?)?;
     let export = Export {
         given: &given,
         options: &options,

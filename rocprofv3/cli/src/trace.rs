@@ -4,12 +4,13 @@ use std::ffi::OsString;
 
 use anyhow::{Result, anyhow};
 use rocprof_launcher::{Ending, Plan, Run, Sighting, signal_name};
+use rocprof_output::report::{as_failure, mention_survivors, warn_of_sightings};
 use rocprof_recording::{COUNTER_FAILURES, Rank, Recording};
 use rocprof_text::{counted, shell_word};
 
 use crate::messages::{self, info, note, warning};
 use crate::options::{Invocation, Options, Usage, is_on};
-use crate::output::{self, Destination, Export, Settings};
+use crate::output::{self, Export, Settings};
 use crate::passes::{self, Pass};
 use crate::plan;
 
@@ -60,7 +61,7 @@ fn untraced(program: &[OsString], is_only_pass: bool) -> Result<Ending> {
 
 fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
     let Pass { given, options, .. } = pass;
-    let destination = Destination::at_launch(options, pass.folder.as_deref())?;
+    let destination = output::destination(options, pass.folder.as_deref())?;
     let settings = Settings::new(given, program, &destination);
     let plan = Plan {
         command: program.to_vec(),
@@ -121,46 +122,6 @@ fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
     }
 }
 
-/// Our own failure shows in the exit status, unless the program's does.
-fn as_failure(ending: Ending) -> Ending {
-    if ending == Ending::Exit(0) {
-        Ending::Exit(1)
-    } else {
-        ending
-    }
-}
-
-fn warn_of_sightings(run: &Run) {
-    if run.saw(Sighting::OtherProfiler) {
-        warning(
-            "the program has a profiler of its own (it exports rocprofiler_configure, as PyTorch does), \
-             which will see no GPU work while rocprofv3 runs",
-        );
-    }
-    if run.saw(Sighting::RuntimeRefused) {
-        warning(
-            "the HSA runtime's function tables have a layout that this release does not know, so it was \
-             left alone and its GPU work was not seen; please report the output of rocprofv3 --doctor",
-        );
-    }
-    let missed = run.sightings(Sighting::RuntimeMissed);
-    if missed > 0 {
-        warning(&format!(
-            "the GPU work of {} was not seen, as the HSA runtime never called the profiler; \
-             does the program change HSA_TOOLS_LIB?",
-            counted(missed, "launch", "launches")
-        ));
-    }
-    let unrecorded = run.sightings(Sighting::NoLiveFile);
-    if unrecorded > 0 {
-        warning(&format!(
-            "all records of {} were dropped, as no file could be created for them; \
-             set ROCPROF_TMPDIR to a local folder with room",
-            counted(unrecorded, "process", "processes")
-        ));
-    }
-}
-
 fn why_empty(run: &Run, options: &Options, outcome: &output::Outcome) -> String {
     let saw = |sighting| run.saw(sighting);
     let was_lost = outcome
@@ -199,25 +160,4 @@ fn why_empty(run: &Run, options: &Options, outcome: &output::Outcome) -> String 
         "the program did not use a GPU, or its runtime found none; rocprofv3 --doctor checks this machine"
     };
     cause.to_owned()
-}
-
-fn mention_survivors(run: &Run) {
-    const NAMED: usize = 8;
-    let named = run
-        .survivors
-        .iter()
-        .take(NAMED)
-        .map(|one| format!("{} ({})", one.pid, one.name));
-    let more = run
-        .survivors
-        .len()
-        .checked_sub(NAMED + 1)
-        .map(|more| format!("{} more", more + 1));
-    let all: Vec<_> = named.chain(more).collect();
-    if !all.is_empty() {
-        note(&format!(
-            "still running, and no longer traced: {}",
-            all.join(", ")
-        ));
-    }
 }

@@ -12,7 +12,23 @@ use crate::Plan;
 /// Those through which a user asks ROCm to load a tool built on AMD's SDK.
 const OTHER_TOOLS: [&str; 2] = ["ROCP_TOOL_LIBRARIES", "ROCPROFILER_REGISTER_LIBRARY"];
 
-pub fn variables(
+pub fn variables<'a>(
+    plan: &'a Plan,
+    library: Option<&Path>,
+    live_folder: &Path,
+    warn: &mut dyn FnMut(&str),
+) -> Result<Vec<(&'a str, OsString)>> {
+    let mut variables = match library {
+        Some(library) => for_library(plan, library, live_folder, warn)?,
+        // By this we know the processes that outlive the program.
+        None => vec![(FOLDER_VARIABLE, live_folder.into())],
+    };
+    let own = plan.environment.iter();
+    variables.extend(own.map(|(name, value)| (name.as_str(), value.clone())));
+    Ok(variables)
+}
+
+fn for_library(
     plan: &Plan,
     library: &Path,
     live_folder: &Path,

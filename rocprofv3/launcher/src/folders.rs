@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io, path, process};
 
 use anyhow::{Context, Result};
-use rocprof_recording::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest};
+use rocprof_recording::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest, Symbols};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
@@ -107,6 +107,7 @@ pub fn remove_recording(recording: &Path) {
     for entry in fs::read_dir(recording).into_iter().flatten().flatten() {
         let path = entry.path();
         if path.ends_with(Manifest::FILE_NAME)
+            || path.ends_with(Symbols::FILE_NAME)
             || path.extension() == Some(CHUNKS_EXTENSION.as_ref())
         {
             let _ = fs::remove_file(path);

@@ -39,7 +39,9 @@ use rocprof_request::Counting;
 pub use folders::{discard, live_parent};
 pub use library::{unpack as unpack_library, unpack_embedded, write_roctx};
 pub use periods::Period;
-pub use program::{Ending, NotStarted, become_program, run_untraced, signal_name};
+pub use program::{
+    Ending, NotStarted, become_program, keep_from_waiting, run_untraced, signal_name,
+};
 pub use signals::release as release_signals;
 pub use survivors::Survivor;
 
@@ -58,6 +60,12 @@ pub struct Plan {
     pub output_folder: PathBuf,
     /// More libraries for `LD_PRELOAD`.
     pub preload: Vec<PathBuf>,
+    /// A library that holds the tracing library, to take its place.
+    pub library: Option<PathBuf>,
+    /// More variables for the program.
+    pub environment: Vec<(String, OsString)>,
+    /// Brings no tracing library into the program: it is only watched from outside.
+    pub is_untouched: bool,
     /// Have Kokkos report its regions.
     pub kokkos: bool,
     /// When to record; always, if there are none.
@@ -67,6 +75,19 @@ pub struct Plan {
     /// Stored in the recording's manifest.
     pub settings: serde_json::Value,
 }
+
+/// Watches a run from outside, and adds to its recording.
+pub trait Companion {
+    /// Called on the thread that then starts the program.
+    fn prepare(&mut self, _recording: &Path, _warn: &mut dyn FnMut(&str)) -> Result<()> {
+        Ok(())
+    }
+
+    /// The signals that are meant for the program are held by now, also in threads that start here.
+    fn started(&mut self, _pid: u32) {}
+}
+
+impl Companion for () {}
 
 /// A run whose program has ended. Until this is dropped, `--recover` leaves its recording alone.
 pub struct Run {
@@ -95,24 +116,28 @@ impl Run {
 /// Runs the program to its end. From then on this process holds back the signals that would stop
 /// it, so that a second Ctrl-C cannot spoil the export; [`Ending::imitate`] ends it.
 pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
-    let library = library::unpack()?;
+    run_with(plan, &mut (), warn)
+}
+
+/// The same with a companion.
+pub fn run_with(
+    plan: &Plan,
+    companion: &mut dyn Companion,
+    warn: &mut dyn FnMut(&str),
+) -> Result<Run> {
+    let library = match &plan.library {
+        None if plan.is_untouched => None,
+        None => Some(library::unpack()?),
+        own => own.clone(),
+    };
     let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
     let start = || -> Result<_> {
         let control = create_control(plan, live_folder.path())
             .map_err(|cause| anyhow!("{}: {cause}", live_folder.path().display()))?;
         control.set_suspended(!periods::state_at(&plan.periods, Duration::ZERO).0);
-        let topology = rocprof_topology::read(Path::new(rocprof_topology::SYSTEM_ROOT));
-        let live_path = live_folder.path().to_owned();
-        let mut manifest = Manifest::new(
-            live_path,
-            &topology.unwrap_or_default(),
-            plan.settings.clone(),
-        );
-        manifest.counting = plan.counting.clone();
-        manifest
-            .write(recording.path())
-            .map_err(|error| anyhow!(error))?;
-        let variables = environment::variables(plan, &library, live_folder.path(), warn)?;
+        write_manifest(plan, live_folder.path(), recording.path())?;
+        let variables = environment::variables(plan, library.as_deref(), live_folder.path(), warn)?;
+        companion.prepare(recording.path(), warn)?;
         Ok((control, Program::start(&plan.command, variables)?))
     };
     let (control, mut program) = match { start }() {
@@ -124,6 +149,7 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
     };
     let (live_folder, recording) = (live_folder.keep(), recording.keep());
 
+    companion.started(program.pid());
     let mut mover = Mover::new(&live_folder, &recording);
     let ending = attend(&mut program, &mut mover, &control, &plan.periods, warn)?;
     control.set_suspended(true);
@@ -145,6 +171,38 @@ pub fn run(plan: &Plan, warn: &mut dyn FnMut(&str)) -> Result<Run> {
         recording,
         control,
     })
+}
+
+/// Has a companion record a process that is running already, until `is_over` or a request to stop.
+/// Nothing is sent to the process. Returns the folder of the recording.
+pub fn watch(
+    plan: &Plan,
+    pid: u32,
+    companion: &mut dyn Companion,
+    is_over: &dyn Fn() -> bool,
+    warn: &mut dyn FnMut(&str),
+) -> Result<PathBuf> {
+    let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
+    let held = signals::Held::new();
+    let prepared = write_manifest(plan, live_folder.path(), recording.path())
+        .and_then(|()| companion.prepare(recording.path(), warn));
+    let recording = recording.keep();
+    prepared.inspect_err(|_| folders::remove_recording(&recording))?;
+    companion.started(pid);
+    while !is_over() && held.next(IDLE_INTERVAL).is_none() {}
+    Ok(recording)
+}
+
+fn write_manifest(plan: &Plan, live_folder: &Path, recording: &Path) -> Result<()> {
+    let topology = rocprof_topology::read(Path::new(rocprof_topology::SYSTEM_ROOT));
+    let live_path = live_folder.to_owned();
+    let mut manifest = Manifest::new(
+        live_path,
+        &topology.unwrap_or_default(),
+        plan.settings.clone(),
+    );
+    manifest.counting = plan.counting.clone();
+    manifest.write(recording).map_err(|error| anyhow!(error))
 }
 
 fn create_control(plan: &Plan, live_folder: &Path) -> io::Result<Control> {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Child, Command, ExitStatus};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
@@ -104,6 +105,13 @@ pub fn run_untraced(command: &[OsString]) -> Result<Ending> {
     launch(command, Command::status).map(Ending::of)
 }
 
+/// While this is held the launcher does not ask how the program ended. A thread that stops the
+/// program with `ptrace` needs that, since the kernel would report the stop to either of them.
+pub fn keep_from_waiting() -> MutexGuard<'static, ()> {
+    static WAITING: Mutex<()> = Mutex::new(());
+    WAITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub struct Program {
     child: Child,
     held: Held,
@@ -144,11 +152,10 @@ impl Program {
             self.relay(signal);
             self.consider_leaving(signal);
         }
-        if let Some(status) = self
-            .child
-            .try_wait()
-            .context("cannot wait for the program")?
-        {
+        let alone = keep_from_waiting();
+        let status = self.child.try_wait();
+        drop(alone);
+        if let Some(status) = status.context("cannot wait for the program")? {
             return Ok(Some(Ending::of(status)));
         }
         let overdue = self

@@ -1,6 +1,6 @@
 //! What happens in a process. Times are nanoseconds of its host's `CLOCK_BOOTTIME`.
 
-use crate::{AgentIndex, CounterIndex, FunctionIndex, KernelIndex};
+use crate::{AgentIndex, CounterIndex, FunctionIndex, GaugeIndex, KernelIndex, StackIndex};
 
 /// Ties work on a GPU to the call that asked for it. Unique in its process; 0 means none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -42,6 +42,8 @@ pub enum Event<'a> {
     Scratch(Scratch),
     Counters(Counters<'a>),
     PcSample(PcSample<'a>),
+    Stack(StackSample),
+    Reading(Reading),
 }
 
 impl Event<'_> {
@@ -55,6 +57,8 @@ impl Event<'_> {
             Event::Scratch(scratch) => scratch.span,
             Event::Counters(counters) => counters.dispatch.span,
             Event::PcSample(sample) => sample.span,
+            Event::Stack(sample) => sample.span,
+            Event::Reading(reading) => reading.span,
         }
     }
 
@@ -68,6 +72,8 @@ impl Event<'_> {
             Event::Scratch(scratch) => &mut scratch.span,
             Event::Counters(counters) => &mut counters.dispatch.span,
             Event::PcSample(sample) => &mut sample.span,
+            Event::Stack(sample) => &mut sample.span,
+            Event::Reading(reading) => &mut reading.span,
         }
     }
 }
@@ -268,4 +274,39 @@ pub struct WaveIssue<'a> {
     pub stall_reason: &'a str,
     /// The waves on its compute unit.
     pub wave_count: u32,
+}
+
+/// What a thread was doing when its stack was taken.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Activity {
+    #[default]
+    Running,
+    /// Blocked: asleep, or waiting for a lock, a device or I/O.
+    Waiting,
+    /// Ready to run, while others had the CPUs.
+    Preempted,
+    /// Submitting a dispatch. Such a stack stands for no time.
+    Launching,
+}
+
+/// The call stack of a host thread. The spans of one thread's samples do not overlap.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct StackSample {
+    pub tid: u32,
+    pub stack: StackIndex,
+    pub activity: Activity,
+    pub span: Span,
+    /// The time that it stands for. That exceeds its span if the time came in several pieces.
+    pub weight_ns: u64,
+    /// What was launched; otherwise 0.
+    pub dispatch: DispatchId,
+}
+
+/// The value of a [`Gauge`](crate::Gauge), which holds until the next.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Reading {
+    pub gauge: GaugeIndex,
+    /// It starts and ends at one moment.
+    pub span: Span,
+    pub value: f64,
 }

@@ -26,6 +26,9 @@ table_index! {
     KernelIndex into kernels of Kernel;
     FunctionIndex into functions of Function;
     CounterIndex into counters of Counter;
+    FrameIndex into frames of Frame;
+    StackIndex into stacks of Stack;
+    GaugeIndex into gauges of Gauge;
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -49,7 +52,26 @@ pub struct Process {
     pub kernels: Vec<Kernel>,
     pub functions: Vec<Function>,
     pub counters: Vec<Counter>,
+    pub frames: Vec<Frame>,
+    /// Each comes after its caller.
+    pub stacks: Vec<Stack>,
+    pub gauges: Vec<Gauge>,
     pub thread_names: BTreeMap<u32, String>,
+}
+
+impl Process {
+    /// The frames of a stack, innermost first.
+    pub fn frames_of(&self, stack: StackIndex) -> impl Iterator<Item = &Frame> {
+        let stacks = std::iter::successors(Some(stack), |&stack| self[stack].caller);
+        stacks.map(|stack| &self[self[stack].frame])
+    }
+
+    /// The functions of a stack from the outermost on, with `;` between them.
+    pub fn folded(&self, stack: StackIndex) -> String {
+        let mut names: Vec<&str> = self.frames_of(stack).map(|it| &*it.function).collect();
+        names.reverse();
+        names.join(";")
+    }
 }
 
 /// One moment on the clock of the events and on the wall clock, to align hosts by.
@@ -174,6 +196,24 @@ pub enum Domain {
     MarkerName,
     RocDecode,
     RocJpeg,
+    /// A function of the program, instrumented on request.
+    UserFunction,
+    Mpi,
+    OpenMp,
+    Pthread,
+    Python,
+}
+
+impl Domain {
+    /// Whether its calls are the program's own code, and not calls of a library's interface.
+    pub fn is_program_code(self) -> bool {
+        matches!(self, Self::UserFunction | Self::OpenMp | Self::Python)
+    }
+
+    /// Whether it is no part of ROCm.
+    pub fn is_host(self) -> bool {
+        self.is_program_code() || matches!(self, Self::Mpi | Self::Pthread)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -200,4 +240,34 @@ pub struct Counter {
     pub event: Option<(String, u32)>,
     /// The formula of a derived counter.
     pub expression: Option<String>,
+}
+
+/// A place in the host's code.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// Demangled. What is no function is in brackets, such as `[kernel]`.
+    pub function: String,
+    /// The path of the program or library.
+    pub module: String,
+    /// Empty, and the line 0, without debug information.
+    pub file: String,
+    pub line: u32,
+    /// The compiler put this function inside its caller.
+    pub is_inlined: bool,
+}
+
+/// A call stack, as its innermost frame and the rest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Stack {
+    pub frame: FrameIndex,
+    pub caller: Option<StackIndex>,
+}
+
+/// A quantity of the process, the machine or a GPU that is read again and again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Gauge {
+    /// Such as `GPU 0 power`.
+    pub name: String,
+    /// Such as `W`, `B` or `B/s`. A unit that ends in `/s` is that of a rate.
+    pub unit: String,
 }

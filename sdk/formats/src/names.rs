@@ -1,7 +1,8 @@
 //! The words that AMD's files use for kinds and operations.
 
 use rocprof_events::{
-    AgentKind, AllocationKind, CopyDirection, Domain, Event, MarkerKind, Process, ScratchKind,
+    Activity, AgentKind, AllocationKind, CopyDirection, Domain, Event, MarkerKind, Process,
+    ScratchKind,
 };
 
 pub(crate) const KERNEL_DISPATCH: &str = "KERNEL_DISPATCH";
@@ -88,6 +89,18 @@ named!(Domain {
     MarkerName = "MARKER_NAME_API",
     RocDecode = "ROCDECODE_API_EXT" | "ROCDECODE_API",
     RocJpeg = "ROCJPEG_API",
+    UserFunction = "USER_FUNCTION",
+    Mpi = "MPI_API",
+    OpenMp = "OMPT",
+    Pthread = "PTHREAD_API",
+    Python = "PYTHON_FUNCTION",
+});
+
+named!(Activity {
+    Running = "running",
+    Waiting = "waiting",
+    Preempted = "preempted",
+    Launching = "launching",
 });
 
 named!(MarkerKind {
@@ -117,7 +130,7 @@ named!(ScratchKind {
 });
 
 /// The kinds of record that JSON and Perfetto files give by number: the position in this list.
-pub(crate) const KINDS: [&str; 33] = [
+pub(crate) const KINDS: [&str; 37] = [
     "NONE",
     "HSA_CORE_API",
     "HSA_AMD_EXT_API",
@@ -151,6 +164,10 @@ pub(crate) const KINDS: [&str; 33] = [
     "KFD_PAGE_FAULT",
     "KFD_QUEUE",
     MARKER_RANGE,
+    "USER_FUNCTION",
+    "MPI_API",
+    "PTHREAD_API",
+    "PYTHON_FUNCTION",
 ];
 
 pub(crate) fn kind_number(kind: &str) -> usize {
@@ -168,6 +185,8 @@ pub(crate) fn kind_of(process: &Process, event: &Event<'_>) -> &'static str {
         Event::Scratch(_) => SCRATCH_MEMORY,
         Event::Counters(_) => "COUNTER_COLLECTION",
         Event::PcSample(_) => PC_SAMPLING,
+        Event::Stack(_) => "HOST_STACK",
+        Event::Reading(_) => "HOST_READING",
     }
 }
 

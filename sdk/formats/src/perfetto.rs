@@ -93,6 +93,12 @@ vocabulary! {
         CounterCollection = "counter_collection",
         PcSampling = "pc_sampling",
         Notice = "notice",
+        UserFunction = "user_function",
+        MpiApi = "mpi",
+        OpenMp = "ompt",
+        PthreadApi = "pthread",
+        Python = "python",
+        Sampling = "sampling",
     }
 }
 

@@ -44,6 +44,8 @@ impl Tracing {
     pub const COUNTERS: Self = Self(1 << 14);
     /// Dispatches are followed for the sake of those counters, and no kernel trace is wanted.
     pub const ONLY_COUNTED: Self = Self(1 << 15);
+    /// The call stack of the thread that submits each dispatch.
+    pub const LAUNCH_STACKS: Self = Self(1 << 16);
 
     /// Whether the sets have anything in common.
     #[inline]

@@ -1,5 +1,6 @@
 //! What a process says once and its events refer to by number: lists of numbers and of texts.
 
+pub use crate::identity::{environment, environment_of, identity, identity_of};
 use crate::record::{split_text, text_words};
 
 /// What is defined, with the meaning of its id, numbers and texts.
@@ -25,6 +26,12 @@ pub mod kind {
     /// Id: a dispatch that timed out waiting for its turn. Numbers: its agent and kernel, and the
     /// kernel that it waited for (0 for uncounted work).
     pub const TURN_TIMEOUT: u32 = 9;
+    /// A program or library. Number: its inode, or 0. Text: its path, or a label in brackets.
+    pub const MODULE: u32 = 10;
+    /// Texts: the name, the unit.
+    pub const GAUGE: u32 = 11;
+    /// Number: a count. Texts: the notice's name, its meaning.
+    pub const NOTICE: u32 = 12;
 }
 
 /// The family of a function.
@@ -40,6 +47,12 @@ pub mod domain {
     pub const MARKER_NAME: u64 = 8;
     /// Marks and ranges, which are recorded as markers and never as calls.
     pub const MARKER: u64 = 9;
+    /// Its name is a symbol, which the reader demangles.
+    pub const USER_FUNCTION: u64 = 10;
+    pub const MPI: u64 = 11;
+    pub const OPENMP: u64 = 12;
+    pub const PTHREAD: u64 = 13;
+    pub const PYTHON: u64 = 14;
 }
 
 /// How the word of a result or argument is to be read. Bits beyond its width are undefined.
@@ -86,7 +99,7 @@ pub struct Definition {
 
 impl Definition {
     /// The bodies of the records that carry this definition.
-    pub(crate) fn parts(&self) -> Vec<Vec<u64>> {
+    pub fn parts(&self) -> Vec<Vec<u64>> {
         let mut words = vec![self.numbers.len() as u64];
         words.extend(&self.numbers);
         words.extend(self.texts.iter().flat_map(|text| text_words(text)));

@@ -37,6 +37,8 @@ pub mod header {
     pub const LEFT_RUNNING_NS: usize = 12;
     /// How many chunks the file has room for.
     pub const CHUNKS: usize = 13;
+    /// 1 in the file that the sampler writes of a process, beside the process's own.
+    pub const IS_SAMPLED: usize = 14;
     // Words that change often keep a cache line each.
     pub const FREE: usize = 16;
     pub const SEALED: usize = 17;
@@ -51,6 +53,12 @@ pub mod header {
     pub const TALLIES: usize = 40;
     pub const WORDS: usize = 72;
 }
+
+/// The host's functions are numbered from here, above those of ROCm.
+pub const FIRST_HOOKS_FUNCTION: u32 = 1 << 12;
+/// The sampler numbers modules and stacks from 1, and the tracing library from these.
+pub const FIRST_TRACING_MODULE: u16 = 1 << 15;
+pub const FIRST_TRACING_STACK: u32 = 1 << 31;
 
 /// What a process counts because it could not be recorded. The order is part of the format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,6 +8,7 @@
 mod arena;
 mod control;
 pub mod definition;
+mod identity;
 pub mod layout;
 mod mapping;
 pub mod record;
@@ -15,7 +16,7 @@ mod writer;
 
 pub use arena::Arena;
 pub use control::{Control, Sighting, Tracing};
-pub use mapping::{boottime_ns, is_held, realtime_ns};
+pub use mapping::{Mapping, boottime_ns, is_held, realtime_ns};
 pub use writer::{Place, Writer};
 
 /// Names the folder of a run's live files to the processes of that run.

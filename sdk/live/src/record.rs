@@ -29,6 +29,32 @@ pub enum Kind {
     /// One event's counts around a dispatch. Detail: the group times 65,536, plus the read.
     /// Body: the time of reading, the dispatch's id, the samples.
     Samples,
+    /// Call stacks, each a frame deeper than the one before. Detail: the id of the first; the others
+    /// count on. Body: the id of the first one's caller or 0, then a [`location`] for each.
+    Stacks,
+    /// Detail: one of [`activity`]. Body: [`StackSample`].
+    StackSample,
+    /// Detail: the gauge. Body: the time, the bits of an `f64`.
+    Reading,
+}
+
+pub mod activity {
+    pub const RUNNING: u32 = 0;
+    pub const WAITING: u32 = 1;
+    pub const PREEMPTED: u32 = 2;
+    pub const LAUNCHING: u32 = 3;
+}
+
+/// A place in the code: a module, and an address as its file gives it. That of a caller is inside
+/// the call instruction.
+pub mod location {
+    pub fn pack(module: u16, address: u64) -> u64 {
+        u64::from(module) << 48 | address & (u64::MAX >> 16)
+    }
+
+    pub fn unpack(word: u64) -> (u16, u64) {
+        ((word >> 48) as u16, word & (u64::MAX >> 16))
+    }
 }
 
 pub mod dispatch {
@@ -59,7 +85,7 @@ pub struct Head {
 
 impl Head {
     #[inline]
-    pub(crate) fn pack(kind: Kind, detail: u32, body_words: usize) -> u64 {
+    pub fn pack(kind: Kind, detail: u32, body_words: usize) -> u64 {
         kind as u64 | (body_words as u64) << 16 | u64::from(detail) << 32
     }
 
@@ -67,7 +93,18 @@ impl Head {
     pub fn unpack(word: u64) -> Option<Self> {
         use Kind::*;
         let kinds = [
-            Call, Marker, Close, Dispatch, Copy, Allocation, Scratch, Definition, Samples,
+            Call,
+            Marker,
+            Close,
+            Dispatch,
+            Copy,
+            Allocation,
+            Scratch,
+            Definition,
+            Samples,
+            Stacks,
+            StackSample,
+            Reading,
         ];
         Some(Self {
             kind: *kinds.get(usize::from(word as u16).checked_sub(1)?)?,
@@ -184,6 +221,17 @@ pub struct Scratch {
     pub queue: u32,
     pub tid: u32,
     pub flags: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct StackSample {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    /// The time that it stands for, or the id of the dispatch that was launched.
+    pub value: u64,
+    pub stack: u32,
+    pub tid: u32,
 }
 
 #[inline]

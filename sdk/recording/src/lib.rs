@@ -18,6 +18,8 @@ mod job;
 mod manifest;
 mod mover;
 mod read;
+mod sample_file;
+mod symbols;
 
 use std::path::Path;
 
@@ -26,6 +28,8 @@ pub use manifest::Manifest;
 pub use mover::Mover;
 pub use read::{COUNTER_FAILURES, Recording};
 pub use rocprof_request::KernelNames;
+pub use sample_file::SampleFile;
+pub use symbols::{Module, Source, Symbols};
 
 /// The folder, inside an output folder, that holds the recordings of its runs.
 pub const FOLDER_NAME: &str = ".rocprofv3";

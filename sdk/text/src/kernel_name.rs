@@ -49,6 +49,18 @@ pub fn demangle(symbol: &str) -> String {
     }
 }
 
+/// The same for a function of the host, which may also be Rust's.
+pub fn demangle_host(symbol: &str) -> String {
+    // Rust's older scheme is C++'s, with a hash as the last part of the name.
+    let bare = symbol.split(".llvm.").next().unwrap_or(symbol).as_bytes();
+    let has_hash = bare.len() > 20 && bare[bare.len() - 20..].starts_with(b"17h");
+    let rust = (has_hash || symbol.starts_with("_R")).then(|| rustc_demangle::try_demangle(symbol));
+    match rust {
+        Some(Ok(name)) => format!("{name:#}"),
+        _ => demangle(symbol),
+    }
+}
+
 struct Limited(String);
 
 impl fmt::Write for Limited {

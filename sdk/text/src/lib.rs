@@ -13,6 +13,6 @@ mod kernel_name;
 mod quantity;
 mod terminal;
 
-pub use kernel_name::{demangle, strip_descriptor_suffix, truncate_kernel_name};
+pub use kernel_name::{demangle, demangle_host, strip_descriptor_suffix, truncate_kernel_name};
 pub use quantity::{counted, duration, grouped};
 pub use terminal::{elide, printable, shell_word};

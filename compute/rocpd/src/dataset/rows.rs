@@ -19,6 +19,8 @@ pub fn table_of(event: &Event<'_>) -> &'static str {
         Event::Scratch(_) => "scratch",
         Event::Counters(_) => "counters",
         Event::PcSample(_) => "pc_samples",
+        Event::Stack(_) => "stacks",
+        Event::Reading(_) => "readings",
     }
 }
 
@@ -99,6 +101,19 @@ pub fn event(part: &mut Part, process: &Process, event: &Event<'_>) -> Result<()
                 .cell("source", sample.source);
             row.cell("issued", sample.issue.map(|issue| issue.issued));
             row.cell("stall_reason", sample.issue.map(|issue| issue.stall_reason));
+        }
+        Event::Stack(sample) => {
+            row.cell("tid", sample.tid)
+                .cell("activity", sample.activity.name());
+            row.cell("weight_ns", sample.weight_ns)
+                .cell("dispatch_id", id(sample.dispatch.0));
+            row.cell("name", &*process[process[sample.stack].frame].function);
+            row.cell("stack", &*process.folded(sample.stack));
+        }
+        Event::Reading(reading) => {
+            let gauge = &process[reading.gauge];
+            row.cell("name", &*gauge.name).cell("unit", &*gauge.unit);
+            row.cell("value", Some(reading.value));
         }
         Event::Counters(_) => {}
     }

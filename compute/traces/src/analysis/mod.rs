@@ -5,6 +5,7 @@ mod calls;
 mod copies;
 mod facts;
 mod gaps;
+mod host;
 mod intervals;
 mod kernels;
 mod memory;
@@ -63,7 +64,10 @@ impl Trace {
         };
         let report = analysis.into_report(&Rulebook::builtin()?);
         let rows = report.kernels.len() + report.calls.len() + report.ranges.len();
-        if rows + report.gpus.len() + report.memory.len() == 0 && report.samples.count == 0 {
+        if rows + report.gpus.len() + report.memory.len() == 0
+            && report.samples.count == 0
+            && report.host.is_empty()
+        {
             let cause = "nothing happens in the selected part of the trace";
             return Err(Error::Request(cause.to_owned()));
         }
@@ -82,6 +86,7 @@ fn contents(trace: &Trace) -> Contents {
         }),
         ranges: any(|it| !it.ranges.is_empty()),
         allocations: any(|it| !it.memory.is_empty()),
+        stacks: any(|it| !it.stacks.is_empty()),
     }
 }
 
@@ -122,6 +127,7 @@ impl Analysis<'_> {
             processes: self.scope.parts.len(),
             caveats: self.caveats(),
             samples: samples::hot_spots(&self.scope),
+            host: host::report(&self.scope, &self.timeline),
             gpus: self.timeline.gpus,
             usage: self.timeline.usage,
             longest_gaps: self.timeline.longest_gaps,

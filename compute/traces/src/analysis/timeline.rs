@@ -24,6 +24,8 @@ pub(crate) struct Timeline {
     pub parts: Vec<usize>,
     pub usage: Usage,
     pub longest_gaps: Vec<Gap>,
+    /// In processes with stacks, every gap: its GPU's position, and the thread that ended it.
+    pub sampled_gaps: Vec<(usize, u32, Span)>,
     pub steady_from_ns: Option<u64>,
     pub latency: Latency,
     pub gaps: u64,
@@ -107,6 +109,12 @@ impl Walk<'_> {
                 end_ns: work.span.start_ns.min(span.end_ns),
             };
             if gap.start_ns < gap.end_ns {
+                if !self.part.process.stacks.is_empty() {
+                    let position = self.timeline.gpus.len();
+                    self.timeline
+                        .sampled_gaps
+                        .push((position, gpu.lanes[lane].tid, gap));
+                }
                 self.gap(gap, work, previous);
             }
             if work.span.start_ns > span.end_ns {

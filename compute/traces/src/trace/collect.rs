@@ -7,11 +7,13 @@ use rocprof_events::{
     self as events, AgentIndex, AgentKind, Allocation, AllocationKind, ClockReading, Dispatch,
     Event, Marker, MarkerKind, MemoryCopy, Origin, PcSample, Result, Sink, Span,
 };
+use rocprof_events::{Activity, Reading, StackSample};
+use rocprof_stacks::StackId;
 use rocprof_text::strip_descriptor_suffix;
 
 use super::{
-    Call, Function, Gpu, Kernel, KernelKind, Lane, MemoryChange, Process, Range, Role, Sample,
-    Task, Trace, Variant, Work, clocks, link,
+    Call, Function, Gpu, HostSample, Kernel, KernelKind, Lane, MemoryChange, Process, Range, Role,
+    Sample, Task, Trace, Track, Variant, Work, clocks, link,
 };
 
 const RECORDS_BETWEEN_REPORTS: u64 = 1 << 16;
@@ -39,6 +41,9 @@ struct Current {
     variants: HashMap<[u32; 4], u32>,
     kernels: HashMap<u32, u32>,
     functions: HashMap<u32, u32>,
+    /// For functions of the program itself, a position in the texts.
+    range_names: HashMap<u32, u32>,
+    stacks: Vec<StackId>,
 }
 
 /// The position of `name` in `table`, to which `make` adds it if it is new.
@@ -166,12 +171,20 @@ impl<'a> Collector<'a> {
     }
 
     fn call(&mut self, source: &events::Process, call: &events::Call<'_>) {
+        let domain = source[call.function].domain;
+        if domain.is_program_code() {
+            return self.program_call(source, call);
+        }
         let function = self.current.functions.entry(call.function.0);
         let function = *function.or_insert_with(|| {
             let name = &source[call.function].name;
             let table = &mut self.trace.functions;
             intern(&mut self.functions, table, name, |name| Function {
-                role: Role::of(&name),
+                role: if domain.is_host() {
+                    Role::Other
+                } else {
+                    Role::of(&name)
+                },
                 name,
             })
         });
@@ -182,6 +195,69 @@ impl<'a> Collector<'a> {
             outermost: 0,
             correlation: call.correlation.0,
         });
+    }
+
+    /// The program's own functions are its phases, as ranges are, and no calls of an API.
+    fn program_call(&mut self, source: &events::Process, call: &events::Call<'_>) {
+        let name = *self
+            .current
+            .range_names
+            .entry(call.function.0)
+            .or_insert_with(|| {
+                intern(
+                    &mut self.texts,
+                    &mut self.trace.texts,
+                    &source[call.function].name,
+                    |text| text,
+                )
+            });
+        let (span, tid, correlation) = (call.span, Some(call.tid), call.correlation.0);
+        self.current.process.ranges.push(Range {
+            span,
+            name,
+            tid,
+            correlation,
+        });
+    }
+
+    fn stack(&mut self, source: &events::Process, sample: &StackSample) {
+        let Current {
+            process, stacks, ..
+        } = &mut self.current;
+        if stacks.len() < source.stacks.len() {
+            self.trace.stacks.add_process(source, stacks);
+        }
+        let StackSample {
+            span,
+            weight_ns,
+            tid,
+            activity,
+            ..
+        } = *sample;
+        let stack = stacks[sample.stack.0 as usize];
+        match activity {
+            Activity::Launching => process.launches.push((sample.dispatch.0, stack)),
+            _ => process.stacks.push(HostSample {
+                span,
+                weight_ns,
+                tid,
+                stack,
+                activity,
+            }),
+        }
+    }
+
+    fn reading(&mut self, source: &events::Process, reading: &Reading) {
+        let tracks = &mut self.current.process.tracks;
+        let new = source.gauges[tracks.len()..].iter().cloned();
+        tracks.extend(new.map(|it| Track {
+            name: it.name,
+            unit: it.unit,
+            points: Vec::new(),
+        }));
+        tracks[reading.gauge.0 as usize]
+            .points
+            .push((reading.span.start_ns, reading.value));
     }
 
     fn marker(&mut self, marker: &Marker<'_>) {
@@ -246,6 +322,8 @@ impl Sink for Collector<'_> {
             Event::Marker(marker) => self.marker(marker),
             Event::Allocation(allocation) => self.allocation(source, allocation),
             Event::PcSample(sample) => self.sample(sample),
+            Event::Stack(sample) => self.stack(source, sample),
+            Event::Reading(reading) => self.reading(source, reading),
             Event::Scratch(_) => {}
             // They may be of another run, so their times do not count.
             Event::Counters(_) => {

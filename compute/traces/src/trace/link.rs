@@ -12,6 +12,11 @@ pub(super) fn order_and_link(process: &mut Process) {
     nest(calls);
     process.ranges.sort_by_key(|range| range.span.start_ns);
     process.memory.sort_by_key(|change| change.time_ns);
+    process.stacks.sort_by_key(|sample| sample.span.start_ns);
+    process.launches.sort_unstable();
+    for track in &mut process.tracks {
+        track.points.sort_by_key(|&(time_ns, _)| time_ns);
+    }
     process.gpus.sort_by_key(|gpu| gpu.id);
     process.missing_dispatches = missing_dispatches(&process.gpus);
 

@@ -11,8 +11,9 @@ mod roles;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use rocprof_events::{CopyDirection, Notice, Registers, Result, Span};
+use rocprof_events::{Activity, CopyDirection, Notice, Registers, Result, Span};
 use rocprof_formats::Inputs;
+use rocprof_stacks::{StackId, Stacks};
 
 pub use roles::{KernelKind, Role};
 
@@ -58,6 +59,8 @@ pub struct Trace {
     pub functions: Vec<Function>,
     /// The names of ranges, and the instructions, source lines and stall reasons of samples.
     pub texts: Vec<String>,
+    /// The call stacks of all processes' threads.
+    pub stacks: Stacks,
     /// From the first record of any process to the last.
     pub duration_ns: u64,
 }
@@ -84,6 +87,11 @@ pub struct Process {
     pub ranges: Vec<Range>,
     pub memory: Vec<MemoryChange>,
     pub samples: Vec<Sample>,
+    /// By start.
+    pub stacks: Vec<HostSample>,
+    /// By dispatch id, the stack that launched each.
+    pub launches: Vec<(u64, StackId)>,
+    pub tracks: Vec<Track>,
 }
 
 impl Process {
@@ -227,6 +235,46 @@ pub struct Sample {
     /// Why it did not issue, where sampling tells.
     pub stall: Option<u32>,
     pub active_lanes: u8,
+}
+
+/// Where a host thread was. The spans of one thread do not overlap.
+#[derive(Debug, Clone, Copy)]
+pub struct HostSample {
+    pub span: Span,
+    /// The time that it stands for, which can exceed its span.
+    pub weight_ns: u64,
+    pub tid: u32,
+    /// In [`Trace::stacks`].
+    pub stack: StackId,
+    pub activity: Activity,
+}
+
+impl HostSample {
+    /// The part of its weight that falls into a span.
+    pub fn weight_in(&self, span: Span) -> u64 {
+        let Span { start_ns, end_ns } = self.span;
+        match (
+            end_ns
+                .min(span.end_ns)
+                .checked_sub(start_ns.max(span.start_ns)),
+            end_ns.saturating_sub(start_ns),
+        ) {
+            (None, _) => 0,
+            (_, 0) => self.weight_ns * u64::from(start_ns < span.end_ns),
+            (Some(inside), whole) => {
+                (u128::from(self.weight_ns) * u128::from(inside) / u128::from(whole)) as u64
+            }
+        }
+    }
+}
+
+/// A quantity over time, such as a GPU's power.
+#[derive(Debug, Clone, Default)]
+pub struct Track {
+    pub name: String,
+    pub unit: String,
+    /// By time. Each value holds until the next.
+    pub points: Vec<(u64, f64)>,
 }
 
 impl Trace {

@@ -3,7 +3,7 @@
 use rocprof_analysis::Evidence;
 use rocprof_traces::report::{Balance, Cause, Concern, GpuUse, HotSpot, Subject, Usage};
 use rocprof_traces::trace::KernelKind;
-use rocprof_traces::{Comparison, FigurePair, Report, Timing, TimingPair};
+use rocprof_traces::{Comparison, FigurePair, HostFunction, Report, Timing, TimingPair};
 use serde_json::{Map, Value, json};
 
 use super::Request;
@@ -70,6 +70,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
             "instructions": list(&samples.instructions, hot_spot),
             "lines": list(&samples.lines, hot_spot),
         },
+        "host": (!report.host.is_empty() || !report.host.launches.is_empty()).then(|| host(report)),
         "balance": report.balance.as_ref().map(balance),
         "comparison": comparison.map(|it| changes(it, report, request)),
     })
@@ -158,6 +159,32 @@ fn gpu(gpu: &GpuUse) -> Value {
         "end_ns": gpu.active_ns.end,
     });
     joined(own, usage(&gpu.usage))
+}
+
+fn host(report: &Report) -> Value {
+    let (host, stack) = (&report.host, |functions: &[HostFunction]| {
+        list(functions, |it| json!(it.name))
+    });
+    json!({
+        "functions": list(&host.running.flat(), |row| json!({
+            "name": row.function.name, "module": row.function.module, "own_ns": row.own_ns, "total_ns": row.total_ns,
+        })),
+        "while_idle": list(&host.idle, |idle| json!({
+            "process": report.gpus[idle.gpu].process,
+            "gpu": report.gpus[idle.gpu].id,
+            "idle_ns": idle.idle_ns,
+            "stacks": list(&idle.stacks, |it| {
+                let activity = format!("{:?}", it.activity).to_lowercase();
+                json!({"stack": stack(&it.functions), "activity": activity, "time_ns": it.time_ns})
+            }),
+        })),
+        "launches": list(&host.launches, |it| json!({
+            "kernel": it.kernel, "stack": stack(&it.functions), "calls": it.dispatches, "total_ns": it.gpu_ns,
+        })),
+        "tracks": list(&host.tracks, |it| json!({
+            "process": it.process, "name": it.name, "unit": it.unit, "mean": it.mean, "min": it.min, "max": it.max,
+        })),
+    })
 }
 
 fn hot_spot(spot: &HotSpot) -> Value {

@@ -12,26 +12,14 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt;
 
 use anyhow::Result;
 use clap::FromArgMatches;
 
 pub use definition::{Generated, Options, command};
 pub use job_file::{Job, read as read_jobs};
+pub use rocprof_output::Usage;
 pub use values::Iterations;
-
-/// A mistake in how the command was called.
-#[derive(Debug)]
-pub struct Usage(pub String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 pub fn is_on(switch: Option<bool>) -> bool {
     switch == Some(true)

@@ -1,35 +1,41 @@
 //! From a recording to the files and tables that were asked for.
 
-mod destination;
 mod filter;
-mod placeholders;
 mod report;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use rocprof_events::{Ending, Event, Notice, Process, Sink};
+use rocprof_events::{Event, Process, Sink};
 use rocprof_formats::{ExportOptions, Exporter, Format, Stats, SummaryOptions};
+use rocprof_output::report::{ProcessSummary, list_files, progress_bar};
+use rocprof_output::{DEFAULT_PREFIX, Destination, Launch, Namer, Subject, suffixed};
 use rocprof_recording::Recording;
 use serde::{Deserialize, Serialize};
 
-pub use destination::Destination;
-
 pub use report::report;
 
-use self::destination::{Namer, suffixed};
 use self::filter::KernelFilter;
-use self::placeholders::{Launch, Subject};
-use crate::messages::{self, Level};
 use crate::options::{Given, Options, is_on};
 use crate::plan;
 
-/// A smaller recording is exported before a progress bar could be read.
-const PROGRESS_BYTES: u64 = 32 << 20;
+const RUN_FILES: [&str; 5] = [
+    "results.pftrace",
+    "results.otf2",
+    "results.def",
+    "results",
+    "config.json",
+];
+
+/// `subfolder` is that of one job among several.
+pub fn destination(options: &Options, subfolder: Option<&str>) -> Result<Destination> {
+    let directory = options.output_directory.clone().unwrap_or_default();
+    let prefix = options.output_file.as_deref().unwrap_or(DEFAULT_PREFIX);
+    Destination::new(Launch::now(), &directory, subfolder, prefix)
+}
 
 /// What a recording keeps so that `--recover` can export it as the run would have.
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,6 +48,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Where an export after the run goes: where the run's would have, unless `typed` says otherwise.
+    pub fn destination(&self, recording: &Path, typed: &Options) -> Result<Destination> {
+        let (directory, prefix) = (
+            typed.output_directory.as_deref(),
+            typed.output_file.as_deref(),
+        );
+        Destination::at_recovery(recording, (&self.launch, &self.template), directory, prefix)
+    }
+
     pub fn new(given: &Given, program: &[OsString], destination: &Destination) -> Self {
         let texts = |words: &[OsString]| {
             words
@@ -56,14 +71,6 @@ impl Settings {
             launch: destination.launch.clone(),
         }
     }
-}
-
-/// What the closing report says of a process that recorded or lost something.
-pub struct ProcessSummary {
-    pub pid: u32,
-    pub name: String,
-    pub ending: Ending,
-    pub notices: Vec<Notice>,
 }
 
 #[derive(Default)]
@@ -117,8 +124,11 @@ impl Export<'_> {
             .is_none()
             .then(|| options.output_format.clone());
         let namer = Namer::new(self.destination, folder, added_formats);
-        let _turn = self.take_turn();
-        let run_prefix = namer.for_run(&program, options);
+        let _turn = self.destination.take_turn();
+        let writes = |format| options.output_format.contains(&format);
+        let has_run_files =
+            writes(Format::Pftrace) || writes(Format::Otf2) || options.output_config.is_some();
+        let run_prefix = namer.for_run(&program, if has_run_files { &RUN_FILES } else { &[] });
         let mut outcome = self.write(&recording, namer, run_prefix.clone())?;
         if outcome.stats.events > 0 {
             self.write_summary(&mut outcome, &run_prefix)?;
@@ -132,16 +142,6 @@ impl Export<'_> {
             }
         }
         Ok(outcome)
-    }
-
-    /// Runs that may want the same names export one at a time, so each sees the other's files.
-    /// Ranks have names of their own, and do not wait.
-    fn take_turn(&self) -> Option<File> {
-        let has_own_names = self.settings.launch.has_peers || self.destination.names_each_process();
-        let folder = File::open(&self.destination.base)
-            .ok()
-            .filter(|_| !has_own_names)?;
-        folder.lock().ok().map(|()| folder)
     }
 
     fn write(&self, recording: &Recording, namer: Namer, run_prefix: PathBuf) -> Result<Outcome> {
@@ -173,8 +173,7 @@ impl Export<'_> {
         let (finished, mut outcome) = (sink.exporter.finish(), sink.outcome);
         progress.finish_and_clear();
         streamed.map_err(|cause| anyhow!(cause))?;
-        let exported =
-            finished.inspect_err(|incomplete| report::list_files(&incomplete.exported.files))?;
+        let exported = finished.inspect_err(|incomplete| list_files(&incomplete.exported.files))?;
         (outcome.files, outcome.stats) = (exported.files, exported.stats);
         Ok(outcome)
     }
@@ -213,18 +212,6 @@ fn write_file(path: PathBuf, text: &str, outcome: &mut Outcome) -> Result<()> {
     Ok(())
 }
 
-fn progress_bar(bytes: u64) -> ProgressBar {
-    let is_shown = bytes >= PROGRESS_BYTES && messages::shows(Level::Warning);
-    let target = if is_shown {
-        ProgressDrawTarget::stderr()
-    } else {
-        ProgressDrawTarget::hidden()
-    };
-    let style = ProgressStyle::with_template("rocprofv3: writing {wide_bar} {percent:>3}% {eta}");
-    ProgressBar::with_draw_target(Some(bytes), target)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-}
-
 /// Filters the events on their way to the exporter, and notes what the report needs.
 struct Observer {
     exporter: Exporter,
@@ -254,19 +241,9 @@ impl Sink for Observer {
     }
 
     fn end(&mut self, process: &Process) -> rocprof_events::Result<()> {
-        if self.has_events || !process.notices.is_empty() || process.ending == Ending::StillRunning
-        {
-            let program = process
-                .command
-                .first()
-                .and_then(|program| program.rsplit('/').next());
-            self.outcome.processes.push(ProcessSummary {
-                pid: process.pid,
-                name: program.unwrap_or("unknown").to_owned(),
-                ending: process.ending,
-                notices: process.notices.clone(),
-            });
-        }
+        self.outcome
+            .processes
+            .extend(ProcessSummary::of(process, self.has_events));
         self.exporter.end(process)
     }
 }

@@ -142,9 +142,17 @@ stored_ids!(
     AgentIndex(u32),
     KernelIndex(u32),
     FunctionIndex(u32),
-    CounterIndex(u32)
+    CounterIndex(u32),
+    StackIndex(u32),
+    GaugeIndex(u32)
 );
-stored_names!(MarkerKind, CopyDirection, AllocationKind, ScratchKind);
+stored_names!(
+    MarkerKind,
+    CopyDirection,
+    AllocationKind,
+    ScratchKind,
+    Activity
+);
 
 stored_fields! {
     Span { start_ns, end_ns }
@@ -161,13 +169,16 @@ stored_fields! {
     Counters<'a> { dispatch .. values }
     CounterValue { counter, value }
     PcSample<'a> { span, dispatch, correlation, exec_mask, instruction, source, issue }
+    StackSample { tid, stack, activity, span, weight_ns, dispatch }
+    Reading { gauge, span, value }
     WaveIssue<'a> { issued, instruction_type, stall_reason, wave_count }
 }
 
 stored_variants! {
     Value<'a> { 0 Signed, 1 Unsigned, 2 Address, 3 Dim3, 4 Text }
     Event<'a> {
-        0 Call, 1 Marker, 2 Dispatch, 3 Copy, 4 Allocation, 5 Scratch, 6 Counters, 7 PcSample
+        0 Call, 1 Marker, 2 Dispatch, 3 Copy, 4 Allocation, 5 Scratch, 6 Counters, 7 PcSample,
+        8 Stack, 9 Reading
     }
 }
 

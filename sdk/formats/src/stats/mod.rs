@@ -30,6 +30,11 @@ pub enum StatsDomain {
     MemoryAllocation,
     RocDecodeApi,
     RocJpegApi,
+    UserFunction,
+    MpiApi,
+    OpenMp,
+    PthreadApi,
+    Python,
 }
 
 named!(StatsDomain {
@@ -43,6 +48,11 @@ named!(StatsDomain {
     MemoryAllocation = "MEMORY_ALLOCATION" | "memory_allocation",
     RocDecodeApi = "ROCDECODE_API" | "rocdecode_api",
     RocJpegApi = "ROCJPEG_API" | "rocjpeg_api",
+    UserFunction = "USER_FUNCTION" | "user_function" | "USER_FUNCTION_API",
+    MpiApi = "MPI_API" | "mpi_api",
+    OpenMp = "OMPT" | "ompt" | "OMPT_API",
+    PthreadApi = "PTHREAD_API" | "pthread_api",
+    Python = "PYTHON_FUNCTION" | "python_function" | "PYTHON_API",
 });
 
 impl StatsDomain {
@@ -63,6 +73,11 @@ impl From<Domain> for StatsDomain {
             Domain::MarkerControl | Domain::MarkerName => Self::MarkerApi,
             Domain::RocDecode => Self::RocDecodeApi,
             Domain::RocJpeg => Self::RocJpegApi,
+            Domain::UserFunction => Self::UserFunction,
+            Domain::Mpi => Self::MpiApi,
+            Domain::OpenMp => Self::OpenMp,
+            Domain::Pthread => Self::PthreadApi,
+            Domain::Python => Self::Python,
         }
     }
 }
@@ -254,7 +269,7 @@ impl Sink for Stats {
             Event::Marker(marker) => {
                 self.update(StatsDomain::MarkerApi, marker.text, |r| r.add(ns))
             }
-            Event::Counters(_) | Event::PcSample(_) => {}
+            Event::Counters(_) | Event::PcSample(_) | Event::Stack(_) | Event::Reading(_) => {}
         }
         Ok(())
     }

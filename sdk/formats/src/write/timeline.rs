@@ -23,6 +23,8 @@ pub(super) enum Track {
     Memory,
     Counted(AgentIndex),
     PcSamples,
+    Stacks(u32),
+    Readings,
 }
 
 /// What every viewer shows of an event.
@@ -79,6 +81,12 @@ impl Layout {
             Event::Allocation(a) => (a.kind.name(), a.origin.tid, a.origin.correlation),
             Event::Scratch(scratch) => (scratch.kind.name(), scratch.tid, none),
             Event::PcSample(sample) => (sample.instruction, 0, sample.correlation),
+            Event::Stack(sample) => (
+                &*process[process[sample.stack].frame].function,
+                sample.tid,
+                none,
+            ),
+            Event::Reading(reading) => (&*process[reading.gauge].name, 0, none),
         };
         let unfinished = match event {
             Event::Call(call) => call.unfinished,
@@ -113,6 +121,8 @@ impl Layout {
             Event::Allocation(_) | Event::Scratch(_) => Track::Memory,
             Event::Counters(counters) => Track::Counted(counters.dispatch.agent),
             Event::PcSample(_) => Track::PcSamples,
+            Event::Stack(sample) => Track::Stacks(sample.tid),
+            Event::Reading(_) => Track::Readings,
         }
     }
 
@@ -137,6 +147,11 @@ impl Layout {
             Track::Memory => "MEMORY".to_owned(),
             Track::Counted(agent) => format!("COUNTED KERNELS on {}", on(agent)),
             Track::PcSamples => "PC SAMPLES".to_owned(),
+            Track::Stacks(tid) => format!(
+                "STACKS of {} ({tid})",
+                process.thread_names.get(&tid).map_or("THREAD", |name| name)
+            ),
+            Track::Readings => "READINGS".to_owned(),
         };
         match lane {
             0 => name,

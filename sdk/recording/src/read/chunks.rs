@@ -1,4 +1,4 @@
-//! Finds the latest copy of each of a process's chunks, in its stored file and its live file.
+//! Finds the latest copy of each of a process's chunks, in its stored files and its live files.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -10,6 +10,7 @@ use rocprof_live::is_held;
 use rocprof_live::layout::{CHUNK_BYTES, CHUNK_WORDS, MAGIC, VERSION, chunk, header};
 use rocprof_live::record::Head;
 
+use super::parts::Files;
 use crate::at;
 
 #[derive(Clone, Copy)]
@@ -36,38 +37,59 @@ pub struct Chunks {
     pub damage: Damage,
     /// The process still holds its live file.
     pub is_running: bool,
+    /// Only the sampler saw it, which cannot tell how it ended.
+    pub is_only_sampled: bool,
 }
 
 impl Chunks {
     /// `None` for a process of which nothing was stored, not even its header.
-    pub fn open(stored: Option<&Path>, live: Option<&Path>) -> Result<Option<Self>> {
+    pub fn open(parts: &[Files]) -> Result<Option<Self>> {
         let mut chunks = Self {
             files: Vec::new(),
             locations: Vec::new(),
             header: Vec::new(),
             damage: Damage::default(),
-            is_running: live.is_some_and(is_held),
+            is_running: false,
+            is_only_sampled: true,
         };
+        for files in parts {
+            chunks.add(files.stored.as_deref(), files.live.as_deref())?;
+        }
+        match (chunks.header.is_empty(), chunks.damage.count) {
+            (false, _) => Ok(Some(chunks)),
+            (true, 0) => Ok(None),
+            (true, _) => Err(chunks.damage.first.into()),
+        }
+    }
+
+    fn add(&mut self, stored: Option<&Path>, live: Option<&Path>) -> Result<()> {
+        self.is_running |= live.is_some_and(is_held);
         let mut latest = BTreeMap::new();
         for (path, is_live) in [(stored, false), (live, true)] {
             let Some(path) = path else { continue };
             // A launcher killed while storing a chunk has left it whole in the live file.
-            let cut = chunks.walk(path, is_live, &mut latest)?;
+            let cut = self.walk(path, is_live, &mut latest)?;
             if let Some(location) = cut.filter(|_| live.is_none()) {
-                chunks.note_damage(location, "the file is cut short or damaged from here on");
+                self.note_damage(location, "the file is cut short or damaged from here on");
             }
         }
         let Some(location) = latest.remove(&0) else {
-            return match chunks.damage.count {
-                0 => Ok(None),
-                _ => Err(chunks.damage.first.into()),
-            };
+            return Ok(());
         };
-        let mut header = Vec::new();
-        chunks.read(location, &mut header)?;
-        header.resize(header::WORDS, 0);
-        (chunks.header, chunks.locations) = (header, latest.into_values().collect());
-        Ok(Some(chunks))
+        let mut words = Vec::new();
+        self.read(location, &mut words)?;
+        words.resize(header::WORDS, 0);
+        self.is_only_sampled &= words[header::IS_SAMPLED] == 1;
+        self.locations.extend(latest.into_values());
+        for (at, &earlier) in self.header.iter().enumerate() {
+            words[at] = match at {
+                header::START_NS => words[at].min(earlier),
+                header::TALLIES.. => words[at].saturating_add(earlier),
+                _ => words[at].max(earlier),
+            };
+        }
+        self.header = words;
+        Ok(())
     }
 
     /// Returns where the file stops making sense, if it does.

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use rocprof_events::{Activity, Reading, Span, StackSample, StreamId, Value};
 use rocprof_events::{AgentIndex, Allocation, AllocationKind, Call, CopyDirection, CorrelationId};
 use rocprof_events::{Dispatch, DispatchId, Event, Kernel, KernelIndex, Marker, MarkerKind};
 use rocprof_events::{MemoryCopy, Origin, Process, QueueId, Result, Scratch, ScratchKind, Sink};
-use rocprof_events::{Span, StreamId, Value};
 use rocprof_live::definition::Shape;
 use rocprof_live::record::{self, Close, Head, Interval, Kind, close, marker};
 
@@ -226,7 +226,30 @@ impl<'a> Decoder<'a> {
                 Event::Allocation(self.allocation(head.detail, record::fixed(body)?)?)
             }
             Kind::Scratch => Event::Scratch(self.scratch(head.detail, record::fixed(body)?)?),
+            Kind::StackSample => Event::Stack(self.stack(head.detail, record::fixed(body)?)?),
+            Kind::Reading => Event::Reading(Reading {
+                gauge: *self.tables.gauges.get(&head.detail)?,
+                span: span(body[0], body[0]),
+                value: f64::from_bits(*body.get(1)?),
+            }),
             _ => return None,
+        })
+    }
+
+    fn stack(&self, activity: u32, record: &record::StackSample) -> Option<StackSample> {
+        use Activity::*;
+        let activity = *[Running, Waiting, Preempted, Launching].get(activity as usize)?;
+        let (weight_ns, dispatch) = match activity {
+            Launching => (0, record.value),
+            _ => (record.value, 0),
+        };
+        Some(StackSample {
+            tid: record.tid,
+            stack: *self.tables.stacks.get(&record.stack)?,
+            activity,
+            span: span(record.start_ns, record.end_ns),
+            weight_ns,
+            dispatch: DispatchId(dispatch),
         })
     }
 

@@ -19,6 +19,8 @@ pub struct Index {
     pub closes: Vec<(u32, Close)>,
     /// The text of each range that a dispatch carries the label of.
     pub labels: HashMap<u64, String>,
+    /// The id, the caller's id and the innermost location of each call stack, by id.
+    pub stacks: Vec<(u32, u32, u64)>,
     pub latest_ns: u64,
     pub dispatches: u64,
     pub copies: u64,
@@ -47,6 +49,7 @@ impl Index {
         index
             .closes
             .sort_unstable_by_key(|(by, close)| (*by, close.key, close.end_ns));
+        index.stacks.sort_unstable();
         index.find_labels(chunks)?;
         Ok(index)
     }
@@ -68,8 +71,16 @@ impl Index {
                 self.wanted_labels.extend(label.filter(|&label| label != 0));
             }
             Kind::Copy => self.copies += 1,
-            // Its second word is no time.
-            Kind::Samples => return Some(body[0]),
+            Kind::Stacks => {
+                let mut caller = body[0] as u32;
+                for (id, &place) in (head.detail..=u32::MAX).zip(&body[1..]) {
+                    self.stacks.push((id, caller, place));
+                    caller = id;
+                }
+                return None;
+            }
+            // Their second word is no time.
+            Kind::Samples | Kind::Reading => return Some(body[0]),
             _ => {}
         }
         self.latest_ns = body

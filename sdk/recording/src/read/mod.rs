@@ -7,13 +7,16 @@ mod decode;
 mod index;
 mod merge;
 mod notices;
+mod parts;
+mod stacks;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocprof_events::{Result, Sink};
+use rocprof_live::record::location;
 use rocprof_live::{Arena, Control};
 
 use self::chunks::Chunks;
@@ -21,19 +24,15 @@ pub use self::counters::COUNTER_FAILURES;
 use self::counters::{Evaluator, Models};
 use self::decode::Decoder;
 use self::index::Index;
-use crate::{CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Manifest, at};
+use self::parts::Files;
+use crate::{CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Manifest, Module, Symbols, at};
 
 pub struct Recording {
     pub manifest: Manifest,
     pub kernel_names: KernelNames,
     /// In the order in which the processes began to record.
-    processes: Vec<Files>,
-}
-
-#[derive(Default)]
-struct Files {
-    stored: Option<PathBuf>,
-    live: Option<PathBuf>,
+    processes: Vec<Vec<Files>>,
+    folder: PathBuf,
 }
 
 impl Recording {
@@ -82,7 +81,8 @@ impl Recording {
         Ok(Self {
             manifest,
             kernel_names: KernelNames::default(),
-            processes: processes.into_values().collect(),
+            processes: parts::group(processes.into_values()),
+            folder: folder.to_owned(),
         })
     }
 
@@ -94,7 +94,7 @@ impl Recording {
 
     /// The first process that recorded anything.
     pub fn first_pid(&self) -> Option<u32> {
-        let files = self.processes.first()?;
+        let files = self.processes.first()?.first()?;
         let name = files.stored.as_ref().or(files.live.as_ref())?.file_name()?;
         name.to_str()?.split('-').next()?.parse().ok()
     }
@@ -104,11 +104,38 @@ impl Recording {
         let stored = self
             .processes
             .iter()
+            .flatten()
             .filter_map(|files| files.stored.as_ref());
         stored
             .filter_map(|path| path.metadata().ok())
             .map(|file| file.len())
             .sum()
+    }
+
+    /// The addresses in its call stacks, for which [`Symbols`] are to give names.
+    pub fn code_addresses(&self) -> Result<BTreeMap<Module, BTreeSet<u64>>> {
+        let mut all: BTreeMap<Module, BTreeSet<u64>> = BTreeMap::new();
+        for parts in &self.processes {
+            let Some(mut chunks) = Chunks::open(parts)? else {
+                continue;
+            };
+            let index = Index::build(&mut chunks)?;
+            let mut places: Vec<_> = index
+                .stacks
+                .iter()
+                .map(|it| location::unpack(it.2))
+                .collect();
+            places.sort_unstable();
+            places.dedup();
+            let modules = stacks::modules(&index);
+            for places in places.chunk_by(|a, b| a.0 == b.0) {
+                if let Some(module) = modules.get(&places[0].0) {
+                    let addresses = places.iter().map(|&(_, address)| address);
+                    all.entry(module.clone()).or_default().extend(addresses);
+                }
+            }
+        }
+        Ok(all)
     }
 
     /// Gives each process to the sink, with its events in order of their start.
@@ -125,14 +152,15 @@ impl Recording {
         advance: &mut dyn FnMut(u64),
     ) -> Result<()> {
         let models = Models::new(&self.manifest)?;
-        for files in &self.processes {
-            let Some(mut chunks) = Chunks::open(files.stored.as_deref(), files.live.as_deref())?
-            else {
+        let symbols = Symbols::read(&self.folder)?;
+        for parts in &self.processes {
+            let Some(mut chunks) = Chunks::open(parts)? else {
                 continue;
             };
             let mut index = Index::build(&mut chunks)?;
-            let (mut process, tables) =
+            let (mut process, mut tables) =
                 tables::build(&self.manifest, &chunks, &index, self.kernel_names);
+            tables.stacks = stacks::build(&mut process, &index, &symbols);
             process.notices = notices::of_recording(&chunks, &index);
             let evaluator = Evaluator::new(&models, &mut process, &tables, &index);
             sink.begin(&process)?;

@@ -1,10 +1,11 @@
 //! Puts into words what a process counted and what reading it revealed.
 
 use rocprof_events::Notice;
+use rocprof_live::definition::kind;
 use rocprof_live::layout::{Tally, header};
 
 use super::chunks::Chunks;
-use super::index::Index;
+use super::index::{Index, number, text};
 
 const TALLIES: [(Tally, &str, &str); 11] = [
     (
@@ -111,11 +112,10 @@ pub fn of_recording(chunks: &Chunks, index: &Index) -> Vec<Notice> {
         (chunks.damage.count, "damaged_chunks", &damage),
     ];
     let tallies = TALLIES.map(|(tally, name, meaning)| (field(tally.word()), name, meaning));
-    tallies
-        .into_iter()
-        .chain(counts)
-        .filter_map(notice)
-        .collect()
+    let defined = index.definitions_of(kind::NOTICE);
+    let defined = defined.filter_map(|it| notice((number(it, 0), &text(it, 0), &text(it, 1))));
+    let counted = tallies.into_iter().chain(counts).filter_map(notice);
+    counted.chain(defined).collect()
 }
 
 pub fn of_events(irregular: &Irregular) -> impl Iterator<Item = Notice> {

@@ -6,9 +6,11 @@ use rocprof_abi::descriptor::Resources;
 use rocprof_events::{
     AgentIndex, ClockReading, CodeObject, Domain, Ending, Function, FunctionIndex,
 };
+use rocprof_events::{Gauge, GaugeIndex, StackIndex};
 use rocprof_events::{Kernel, KernelIndex, Parameter, Process, Registers, Span};
 use rocprof_live::definition::{Definition, Shape, domain, kind};
 use rocprof_live::layout::header;
+use rocprof_text::demangle_host;
 
 use super::agents;
 use super::chunks::Chunks;
@@ -16,7 +18,7 @@ use super::index::{Index, number, text, texts};
 use crate::{KernelNames, Manifest, Rank};
 
 /// More rows than the table of functions will ever have.
-const FUNCTION_LIMIT: u64 = 1 << 16;
+const FUNCTION_LIMIT: u64 = 1 << 22;
 
 /// From the numbers in records to the entries of the process's tables.
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub struct Tables {
     /// By number and by the label that renames the kernel, or 0.
     pub kernels: HashMap<(u32, u64), KernelIndex>,
     pub functions: Vec<Option<Signature>>,
+    pub stacks: foldhash::HashMap<u32, StackIndex>,
+    pub gauges: HashMap<u32, GaugeIndex>,
 }
 
 #[derive(Clone)]
@@ -77,6 +81,11 @@ pub fn build(
             .functions
             .push(add_function(&mut process, definition));
     }
+    for (definition, at) in index.definitions_of(kind::GAUGE).zip(0..) {
+        tables.gauges.insert(definition.id as u32, GaugeIndex(at));
+        let (name, unit) = (text(definition, 0), text(definition, 1));
+        process.gauges.push(Gauge { name, unit });
+    }
     (process, tables)
 }
 
@@ -103,6 +112,7 @@ fn identity(manifest: &Manifest, chunks: &Chunks, index: &Index) -> Process {
         ending: match field(header::SIGNAL) {
             0 if field(header::EXIT_NS) != 0 => Ending::Exited,
             0 if chunks.is_running || field(header::LEFT_RUNNING_NS) != 0 => Ending::StillRunning,
+            0 if chunks.is_only_sampled => Ending::Unknown,
             0 => Ending::Abrupt,
             signal => Ending::Signal(signal as i32),
         },
@@ -167,6 +177,11 @@ fn add_function(process: &mut Process, definition: &Definition) -> Option<Signat
         domain::RCCL => Domain::Rccl,
         domain::MARKER_CONTROL => Domain::MarkerControl,
         domain::MARKER_NAME => Domain::MarkerName,
+        domain::USER_FUNCTION => Domain::UserFunction,
+        domain::MPI => Domain::Mpi,
+        domain::OPENMP => Domain::OpenMp,
+        domain::PTHREAD => Domain::Pthread,
+        domain::PYTHON => Domain::Python,
         _ => return None,
     };
     let signature = Signature {
@@ -179,7 +194,10 @@ fn add_function(process: &mut Process, definition: &Definition) -> Option<Signat
     };
     let mut texts = texts(definition);
     let mut next = || texts.next().unwrap_or_default();
-    let name = next();
+    let name = match domain {
+        Domain::UserFunction => demangle_host(&next()),
+        _ => next(),
+    };
     let parameters = parameters.iter().map(|_| Parameter {
         name: next(),
         type_name: next(),

@@ -31,7 +31,7 @@ pub(super) fn hardware(report: &Report) -> Option<String> {
     )
 }
 
-fn label(report: &Report, gpu: &GpuUse) -> String {
+pub(super) fn label(report: &Report, gpu: &GpuUse) -> String {
     match report.processes {
         1 => format!("GPU {}", gpu.id),
         _ => format!("{} GPU {}", gpu.process, gpu.id),

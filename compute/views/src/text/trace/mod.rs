@@ -2,6 +2,7 @@
 
 mod comparison;
 mod gpus;
+mod host;
 mod tables;
 
 use std::collections::HashSet;
@@ -42,11 +43,15 @@ impl Page {
         self.concerns(report, layout);
         self.balance(report, layout);
         self.longest_gaps(report, layout);
+        self.idle_stacks(report, layout);
+        self.launch_sites(report, layout);
+        self.host_functions(report, layout);
         self.ranges(report, layout);
         self.calls(report, layout);
         self.copies(report, layout);
         self.memory(report, layout);
         self.hot_spots(report, layout);
+        self.tracks(report, layout);
         if layout.is_full {
             self.figures(report);
         }
@@ -245,6 +250,11 @@ fn summary(report: &Report) -> String {
             "ranges",
         ),
         (report.samples.count, "PC sample", "PC samples"),
+        (
+            report.host.running.nodes.iter().map(|it| it.count).sum(),
+            "host sample",
+            "host samples",
+        ),
     ];
     let others = counts.into_iter().filter(|(count, ..)| *count > 0);
     let parts = (dispatches > 0).then_some(of_kernels).into_iter();
@@ -281,7 +291,7 @@ fn what_is_lacking(report: &Report) -> Option<String> {
         (has.allocations, "allocations"),
     ];
     // Many programs have none of the others.
-    if has.kernels && has.calls {
+    if has.kernels && has.calls || has.stacks {
         return None;
     }
     let lacking: Vec<&str> = kinds.iter().filter(|it| !it.0).map(|it| it.1).collect();

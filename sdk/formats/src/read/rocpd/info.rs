@@ -16,7 +16,7 @@ use crate::read::value::adopt_environment;
 use crate::{Named, agent};
 
 /// The rows of a table, by id.
-pub(super) struct Rows<T>(HashMap<u64, T>);
+pub(super) struct Rows<T>(pub HashMap<u64, T>);
 
 impl<T> Default for Rows<T> {
     fn default() -> Self {

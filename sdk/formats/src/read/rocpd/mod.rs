@@ -1,6 +1,7 @@
 //! rocpd databases, ours and AMD's, of one process or merged.
 
 mod events;
+mod host;
 mod info;
 
 use std::path::Path;
@@ -75,6 +76,9 @@ fn read_all(database: &Database, path: &Path, session: &mut Session<'_>) -> Resu
             };
             let mut tables = info::Tables::read(scope)?;
             events::read(scope, &mut tables, session)?;
+            if names.contains(&format!("rocpd_stack_sample{uuid}")) {
+                host::read(scope, &mut tables, session)?;
+            }
             tables.import.end(session)?;
         }
     }

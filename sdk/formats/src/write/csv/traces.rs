@@ -18,6 +18,8 @@ pub(super) enum Trace {
     Counters,
     HostTrapSamples,
     StochasticSamples,
+    Stacks,
+    Readings,
 }
 
 impl Trace {
@@ -32,6 +34,8 @@ impl Trace {
             Event::Counters(_) => return Self::Counters,
             Event::PcSample(PcSample { issue: None, .. }) => return Self::HostTrapSamples,
             Event::PcSample(_) => return Self::StochasticSamples,
+            Event::Stack(_) => return Self::Stacks,
+            Event::Reading(_) => return Self::Readings,
         })
     }
 
@@ -41,6 +45,8 @@ impl Trace {
             Self::Counters => "counter_collection.csv".to_owned(),
             Self::HostTrapSamples => "pc_sampling_host_trap.csv".to_owned(),
             Self::StochasticSamples => "pc_sampling_stochastic.csv".to_owned(),
+            Self::Stacks => "host_stacks.csv".to_owned(),
+            Self::Readings => "host_readings.csv".to_owned(),
         }
     }
 
@@ -73,6 +79,10 @@ impl Trace {
                  Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp \
                  End_Timestamp"
             }
+            Self::Stacks => {
+                "Activity Process_Id Thread_Id From_Timestamp To_Timestamp Weight_Ns Launched_Dispatch Stack"
+            }
+            Self::Readings => "Gauge Unit Process_Id Timestamp Value",
             Self::HostTrapSamples => {
                 "Sample_Timestamp Exec_Mask Dispatch_Id Instruction Instruction_Comment \
                  Correlation_Id"
@@ -103,6 +113,26 @@ pub(super) fn write(table: &mut Table, process: &Process, event: &Event<'_>) -> 
         Event::Allocation(allocation) => allocation_cells(table, process, allocation),
         Event::Scratch(scratch) => scratch_cells(table, process, scratch),
         Event::PcSample(sample) => sample_cells(table, sample),
+        Event::Stack(sample) => {
+            table
+                .text(sample.activity.name())
+                .number(process.pid)
+                .number(sample.tid);
+            table.span(sample.span).number(sample.weight_ns);
+            table
+                .number(sample.dispatch.0)
+                .text(&process.folded(sample.stack));
+        }
+        Event::Reading(reading) => {
+            let gauge = &process[reading.gauge];
+            table
+                .text(&gauge.name)
+                .text(&gauge.unit)
+                .number(process.pid);
+            table
+                .number(reading.span.start_ns)
+                .bare(&reading.value.to_string());
+        }
         Event::Counters(counters) => return counter_rows(table, process, counters),
     }
     table.end_row()

@@ -34,6 +34,14 @@ const BUFFER_RECORDS: [&str; 12] = [
     "pc_sample_host_trap",
     "pc_sample_stochastic",
 ];
+/// AMD's files have no such lists, so they are left out when they are empty.
+const HOST_RECORDS: [&str; 5] = [
+    "user_function",
+    "mpi_api",
+    "ompt",
+    "pthread_api",
+    "python_function",
+];
 
 #[derive(Default)]
 pub(super) struct JsonWriter {
@@ -97,7 +105,10 @@ impl JsonWriter {
             .extend_from_slice(br#"},"callback_records":{"#);
         self.write_list(output, COUNTERS, COUNTERS)?;
         output.buffer.extend_from_slice(br#"},"buffer_records":{"#);
-        for list in BUFFER_RECORDS {
+        let own = HOST_RECORDS
+            .into_iter()
+            .filter(|list| self.lists.contains_key(list));
+        for list in [&BUFFER_RECORDS[..], &own.collect::<Vec<_>>()].concat() {
             self.write_list(output, list, list)?;
             output.buffer.push(b',');
         }
@@ -140,6 +151,7 @@ impl Writer for JsonWriter {
             Event::Counters(_) => COUNTERS,
             Event::PcSample(sample) if sample.issue.is_none() => "pc_sample_host_trap",
             Event::PcSample(_) => "pc_sample_stochastic",
+            Event::Stack(_) | Event::Reading(_) => return Ok(()),
         };
         self.add(list, |buffer, tables| tables.write(buffer, process, event))
     }

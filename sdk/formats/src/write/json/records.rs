@@ -139,6 +139,7 @@ impl Tables {
             }
             Event::Counters(counters) => self.counters(b, process, counters),
             Event::PcSample(sample) => self.sample(b, sample),
+            Event::Stack(_) | Event::Reading(_) => return,
         }
         b.push(b'}');
     }

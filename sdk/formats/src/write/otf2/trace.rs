@@ -69,6 +69,9 @@ impl Trace {
     }
 
     pub fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
+        if matches!(event, Event::Stack(_) | Event::Reading(_)) {
+            return Ok(());
+        }
         let slice = self.layout.slice(process, event);
         let (span, region) = (slice.drawn(), self.region(process, event, slice.name)?);
         self.first_ns = self.first_ns.min(span.start_ns);
@@ -218,6 +221,7 @@ fn role_and_paradigm(process: &Process, event: &Event<'_>) -> (u8, u8) {
         Event::Call(call) if StatsDomain::MarkerApi == process[call.function].domain.into() => {
             (function, user)
         }
+        Event::Call(call) if process[call.function].domain.is_host() => (function, user),
         Event::Copy(_) => (data_transfer, hip),
         _ => (function, hip),
     }

@@ -17,6 +17,11 @@ pub(super) fn category(process: &Process, event: &Event<'_>) -> Category {
             StatsDomain::RcclApi => Category::RcclApi,
             StatsDomain::RocDecodeApi => Category::RocDecodeApi,
             StatsDomain::RocJpegApi => Category::RocJpegApi,
+            StatsDomain::UserFunction => Category::UserFunction,
+            StatsDomain::MpiApi => Category::MpiApi,
+            StatsDomain::OpenMp => Category::OpenMp,
+            StatsDomain::PthreadApi => Category::PthreadApi,
+            StatsDomain::Python => Category::Python,
             _ => Category::MarkerApi,
         },
         Event::Marker(_) => Category::MarkerApi,
@@ -26,6 +31,7 @@ pub(super) fn category(process: &Process, event: &Event<'_>) -> Category {
         Event::Scratch(_) => Category::ScratchMemory,
         Event::Counters(_) => Category::CounterCollection,
         Event::PcSample(_) => Category::PcSampling,
+        Event::Stack(_) | Event::Reading(_) => Category::Sampling,
     }
 }
 
@@ -70,6 +76,7 @@ impl Annotations<'_, '_> {
             }
             Event::Counters(counters) => self.counters(counters),
             Event::PcSample(sample) => self.sample(sample),
+            Event::Stack(_) | Event::Reading(_) => {}
         }
     }
 

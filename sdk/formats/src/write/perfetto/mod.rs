@@ -3,6 +3,7 @@
 mod annotations;
 mod packets;
 mod process;
+mod stacks;
 mod tasks;
 
 use std::fs::OpenOptions;

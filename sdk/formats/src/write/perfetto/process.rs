@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use foldhash::HashMap;
 use rocprof_events::{
-    AgentIndex, AllocationKind, CounterIndex, Event, MarkerKind, Process, QueueId, ScratchKind,
-    Span,
+    AgentIndex, AllocationKind, CounterIndex, Event, GaugeIndex, MarkerKind, Process, QueueId,
+    ScratchKind, Span,
 };
 use serde_json::json;
 
 use super::annotations::{Annotations, category};
 use super::packets::{Packets, Task};
+use super::stacks::FlameChart;
 use super::tasks::Tasks;
 use crate::perfetto::{Category, PROCESS_METADATA, event, track};
 use crate::write::timeline::{Lanes, Layout, Track};
@@ -57,6 +58,8 @@ pub(super) struct ProcessTracks {
     description: String,
     tracks: HashMap<Track, (Lanes, Vec<u64>)>,
     levels: BTreeMap<(AgentIndex, Gauge), Level>,
+    charts: BTreeMap<u32, FlameChart>,
+    readings: HashMap<GaugeIndex, u64>,
 }
 
 impl ProcessTracks {
@@ -70,6 +73,8 @@ impl ProcessTracks {
             description: String::new(),
             tracks: HashMap::default(),
             levels: BTreeMap::new(),
+            charts: BTreeMap::new(),
+            readings: HashMap::default(),
         }
     }
 
@@ -100,13 +105,32 @@ impl ProcessTracks {
         let end_ns = self.shifted(slice.span.end_ns).max(start_ns);
         let span = Span { start_ns, end_ns };
         self.last_ns = self.last_ns.max(end_ns);
+        match event {
+            Event::Stack(sample) => {
+                let chart = self.charts.entry(sample.tid).or_insert_with(|| {
+                    self.last_uuid += 1;
+                    let name = self.layout.lane_name(process, slice.track, 0);
+                    packets.track(self.last_uuid, self.uuid, &name, |_| {});
+                    FlameChart::new(self.last_uuid)
+                });
+                return chart.add(packets, process, sample, span);
+            }
+            Event::Reading(reading) => {
+                let uuid = self.gauge(packets, process, reading.gauge);
+                return packets.counter(start_ns, uuid, reading.value);
+            }
+            _ => {}
+        }
         let lane = self.lane(packets, tasks, process, slice.track, span);
         let is_point = match event {
             Event::Marker(marker) => marker.kind == MarkerKind::Mark,
             Event::PcSample(_) => true,
             _ => false,
         };
-        let has_flow = matches!(event, Event::Call(_) | Event::Dispatch(_) | Event::Copy(_));
+        let has_flow = match event {
+            Event::Call(call) => !process[call.function].domain.is_host(),
+            _ => matches!(event, Event::Dispatch(_) | Event::Copy(_)),
+        };
         let name_iid = packets.name_iid(slice.name);
         let kind = if is_point {
             event::INSTANT
@@ -129,6 +153,17 @@ impl ProcessTracks {
             packets.event(end_ns, event::END, lane, |_| {});
         }
         self.update_levels(packets, process, event, span);
+    }
+
+    fn gauge(&mut self, packets: &mut Packets, process: &Process, gauge: GaugeIndex) -> u64 {
+        *self.readings.entry(gauge).or_insert_with(|| {
+            self.last_uuid += 1;
+            let name = format!("{} ({})", process[gauge].name, process[gauge].unit);
+            packets.track(self.last_uuid, self.uuid, &name, |body| {
+                body.message(track::COUNTER, |_| {});
+            });
+            self.last_uuid
+        })
     }
 
     fn lane(
@@ -255,6 +290,9 @@ impl ProcessTracks {
     pub fn end(mut self, packets: &mut Packets, process: &Process) {
         for level in self.levels.values_mut() {
             level.fall_until(packets, u64::MAX);
+        }
+        for chart in self.charts.values_mut() {
+            chart.close_to(packets, 0);
         }
         self.describe(packets, process);
         // Few people open the metadata, so a loss also shows on the timeline.

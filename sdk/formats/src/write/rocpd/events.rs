@@ -30,6 +30,8 @@ pub(super) struct Rows {
     readings: Batch,
     copies: Batch,
     blocks: Batch,
+    stacks: Batch,
+    gauges: Batch,
 }
 
 impl Rows {
@@ -56,6 +58,12 @@ impl Rows {
             readings: owner.batch("pmc_event", &[], "event_id pmc_id value"),
             copies: owner.process_batch("memory_copy", &[NO_REGION, ("queue_id", "0")], copy),
             blocks: owner.process_batch("memory_allocate", &[], block),
+            stacks: owner.process_batch(
+                "stack_sample",
+                &[],
+                "tid start end activity weight dispatch_id stack_id",
+            ),
+            gauges: owner.process_batch("reading", &[], "gauge_id timestamp value"),
             owner,
         }
     }
@@ -70,6 +78,23 @@ impl Rows {
             Event::Scratch(scratch) => self.scratch(db, process, scratch),
             Event::Counters(counters) => self.counters(db, process, counters),
             Event::PcSample(sample) => self.pc_sample(db, sample),
+            Event::Stack(sample) => {
+                self.referred.has_host_events = true;
+                let tid = self.thread(sample.tid);
+                let row = self.stacks.number(tid).span(sample.span);
+                row.text(sample.activity.name()).number(sample.weight_ns);
+                row.number(sample.dispatch.0)
+                    .number(sample.stack.0 + 1)
+                    .end_row(db)
+            }
+            Event::Reading(reading) => {
+                self.referred.has_host_events = true;
+                let row = self
+                    .gauges
+                    .number(reading.gauge.0 + 1)
+                    .number(reading.span.start_ns);
+                row.real(Some(reading.value)).end_row(db)
+            }
         }
     }
 
@@ -83,6 +108,8 @@ impl Rows {
             self.readings,
             self.copies,
             self.blocks,
+            self.stacks,
+            self.gauges,
         ];
         for mut batch in batches {
             batch.flush(connection)?;

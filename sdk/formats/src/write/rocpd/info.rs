@@ -58,6 +58,7 @@ pub(super) struct Referred {
     pub streams: BTreeSet<u64>,
     /// The id of each thread's track of one name.
     pub tracks: HashMap<(u32, u32), u32>,
+    pub has_host_events: bool,
     strings: HashMap<String, u32>,
 }
 
@@ -85,6 +86,9 @@ impl Info<'_> {
         self.code_objects()?;
         self.kernels(&mut referred.kernel_ids)?;
         self.counters()?;
+        if referred.has_host_events {
+            self.stacks_and_gauges()?;
+        }
         self.threads(referred.threads)?;
         self.numbered("info_queue", "Queue", referred.queues)?;
         self.numbered("info_stream", "Stream", referred.streams)?;
@@ -212,6 +216,39 @@ impl Info<'_> {
             row.optional(kernel.registers.map(|registers| registers.accum_vgpr));
             row.text(kernel_json(kernel, id))
         })
+    }
+
+    fn stacks_and_gauges(&self) -> Result<()> {
+        let (batch, process) = (
+            |table, columns| self.owner.process_batch(table, &[], columns),
+            self.process,
+        );
+        let frames = batch("info_frame", "id function module file line inlined");
+        self.fill(
+            frames,
+            process.frames.iter().zip(1u32..),
+            |row, (frame, id)| {
+                row.number(id).text(&frame.function).text(&frame.module);
+                row.text(&frame.file)
+                    .number(frame.line)
+                    .number(frame.is_inlined)
+            },
+        )?;
+        let stacks = batch("info_stack", "id frame_id caller_id");
+        self.fill(
+            stacks,
+            process.stacks.iter().zip(1u32..),
+            |row, (stack, id)| {
+                row.number(id).number(stack.frame.0 + 1);
+                row.optional(stack.caller.map(|caller| caller.0 + 1))
+            },
+        )?;
+        let gauges = batch("info_gauge", "id name unit");
+        self.fill(
+            gauges,
+            process.gauges.iter().zip(1u32..),
+            |row, (gauge, id)| row.number(id).text(&gauge.name).text(&gauge.unit),
+        )
     }
 
     fn counters(&self) -> Result<()> {

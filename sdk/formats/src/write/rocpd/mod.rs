@@ -24,6 +24,9 @@ struct Database {
     connection: Connection,
     output: Output,
     uuid: String,
+    /// The first process's, until the tables for stacks and readings have been added.
+    guid: Option<String>,
+    is_merged: bool,
     last_event: u64,
     rows: Option<Rows>,
 }
@@ -47,6 +50,8 @@ impl Database {
             connection,
             output,
             uuid,
+            guid: Some(guid.to_owned()),
+            is_merged,
             last_event: 0,
             rows: None,
         })
@@ -99,9 +104,15 @@ impl Writer for RocpdWriter {
     }
 
     fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
-        self.with_database(|database| match &mut database.rows {
-            Some(rows) => rows.write(&database.connection, process, event),
-            None => Ok(()),
+        self.with_database(|database| {
+            let db = &database.connection;
+            if matches!(event, Event::Stack(_) | Event::Reading(_))
+                && let Some(guid) = database.guid.take()
+            {
+                schema::add_host_tables(db, &guid, &database.uuid, database.is_merged)?;
+            }
+            let rows = database.rows.as_mut();
+            rows.map_or(Ok(()), |rows| rows.write(db, process, event))
         })
     }
 

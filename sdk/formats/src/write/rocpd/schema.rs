@@ -102,6 +102,32 @@ const TABLES: [(&str, &str); 19] = [
     ),
 ];
 
+/// Our own, for call stacks and readings. A file has them only if it has such events.
+const HOST_TABLES: [(&str, &str); 5] = [
+    (
+        "info_frame",
+        "NODE, PROCESS, function TEXT NOT NULL, module TEXT NOT NULL, file TEXT NOT NULL, \
+      line INTEGER NOT NULL, inlined INTEGER NOT NULL",
+    ),
+    (
+        "info_stack",
+        "NODE, PROCESS, frame_id INTEGER NOT NULL >info_frame, caller_id INTEGER >info_stack",
+    ),
+    (
+        "info_gauge",
+        "NODE, PROCESS, name TEXT NOT NULL, unit TEXT NOT NULL",
+    ),
+    (
+        "stack_sample",
+        "NODE, PROCESS, THREAD, SPAN, activity TEXT NOT NULL, weight BIGINT NOT NULL, \
+      dispatch_id INTEGER NOT NULL, stack_id INTEGER NOT NULL >info_stack",
+    ),
+    (
+        "reading",
+        "NODE, PROCESS, gauge_id INTEGER NOT NULL >info_gauge, timestamp BIGINT NOT NULL, value REAL",
+    ),
+];
+
 /// In a file of several processes, ids in these tables repeat and `guid` tells them apart.
 fn has_local_ids(table: &str) -> bool {
     table.starts_with("info_") || matches!(table, "string" | "track")
@@ -121,7 +147,24 @@ pub(super) fn create(
            VALUES ('schema_version', '3'), ('uuid', '{uuid}'), ('guid', '{guid}');
          CREATE VIEW rocpd_metadata AS SELECT * FROM rocpd_metadata{uuid};"
     );
-    for (table, columns) in TABLES {
+    sql += &tables(&TABLES, guid, uuid, is_merged);
+    connection.execute_batch(&sql)?;
+    connection.execute_batch(include_str!("views.sql"))
+}
+
+pub(super) fn add_host_tables(
+    connection: &Connection,
+    guid: &str,
+    uuid: &str,
+    is_merged: bool,
+) -> Result<()> {
+    connection.execute_batch(&tables(&HOST_TABLES, guid, uuid, is_merged))?;
+    connection.execute_batch(include_str!("host_views.sql"))
+}
+
+fn tables(all: &[(&str, &str)], guid: &str, uuid: &str, is_merged: bool) -> String {
+    let mut sql = String::new();
+    for (table, columns) in all {
         let references = (!is_merged).then_some(uuid);
         let columns: Vec<_> = columns.split(", ").map(|c| column(c, references)).collect();
         let key = if is_merged && has_local_ids(table) {
@@ -136,8 +179,7 @@ pub(super) fn create(
             columns.join(",\n  ")
         );
     }
-    connection.execute_batch(&sql)?;
-    connection.execute_batch(include_str!("views.sql"))
+    sql
 }
 
 fn column(short: &str, references: Option<&str>) -> String {

@@ -9,7 +9,7 @@ use regex_lite::{Captures, Regex};
 use rocprof_recording::{Manifest, Rank};
 use serde::{Deserialize, Serialize};
 
-use crate::options::Usage;
+use crate::Usage;
 
 /// Keeps a name made from a long command within what file systems allow.
 const VALUE_LIMIT_BYTES: usize = 120;
@@ -155,6 +155,13 @@ impl Launch {
                     .unwrap_or_else(|| parent.to_string()),
             ),
         }
+    }
+
+    /// Fixes `%tag%` for all processes, so that a folder can be named by it before the run.
+    pub fn with_tag(mut self, program: &str) -> Self {
+        let name = program.rsplit('/').next().unwrap_or(program);
+        self.values.insert("tag".to_owned(), flattened(name));
+        self
     }
 
     /// Takes the variables that a text names from the environment, and refuses an unknown key.

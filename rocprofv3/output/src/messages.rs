@@ -1,6 +1,7 @@
 //! What we say on stderr. Any of it may hold users' text, so every line is made printable.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -20,7 +21,17 @@ pub enum Level {
     Info,
 }
 
+static COMMAND: OnceLock<&str> = OnceLock::new();
 static LEVEL: AtomicU8 = AtomicU8::new(Level::Warning as u8);
+
+pub(crate) fn set_command(name: &'static str) {
+    COMMAND.get_or_init(|| name);
+}
+
+/// The name of the command, with which its messages begin.
+pub fn command() -> &'static str {
+    COMMAND.get().unwrap_or(&"rocprof")
+}
 
 pub fn set_level(level: Level) {
     LEVEL.store(level as u8, Relaxed);
@@ -42,17 +53,17 @@ pub fn lines(level: Level, lines: &[String]) {
 }
 
 pub fn error(text: &str) {
-    lines(Level::Error, &[format!("rocprofv3: error: {text}")]);
+    lines(Level::Error, &[format!("{}: error: {text}", command())]);
 }
 
 pub fn warning(text: &str) {
-    lines(Level::Warning, &[format!("rocprofv3: warning: {text}")]);
+    lines(Level::Warning, &[format!("{}: warning: {text}", command())]);
 }
 
 pub fn note(text: &str) {
-    lines(Level::Warning, &[format!("rocprofv3: note: {text}")]);
+    lines(Level::Warning, &[format!("{}: note: {text}", command())]);
 }
 
 pub fn info(text: &str) {
-    lines(Level::Info, &[format!("rocprofv3: {text}")]);
+    lines(Level::Info, &[format!("{}: {text}", command())]);
 }

@@ -10,24 +10,22 @@ use rocprof_events::Process;
 use rocprof_formats::Format;
 use rocprof_recording::{FOLDER_NAME, Manifest, Rank};
 
-use super::Settings;
-use super::placeholders::{Launch, Subject, mentions};
+use crate::Usage;
 use crate::messages::note;
-use crate::options::{Options, Usage};
+use crate::placeholders::{Launch, Subject, mentions};
 
-const DEFAULT_PREFIX: &str = "%hostname%/%pid%";
+pub const DEFAULT_PREFIX: &str = "%hostname%/%pid%";
 const TRACES: &str =
     "kernel hip_api hsa_api marker_api rccl_api memory_copy memory_allocation scratch_memory";
 const OTHER_PROCESS_FILES: &str = "agent_info.csv process_info.csv domain_stats.csv counter_collection.csv results.json results.db";
-const RUN_FILES: &str = "results.pftrace results.otf2 results.def results config.json";
 
 #[derive(Clone)]
 pub struct Destination {
     /// As much of the output folder as is known before the program runs. It holds the recording.
     pub base: PathBuf,
     /// The rest of each file's path up to its kind, with its placeholders.
-    pub(super) template: String,
-    pub(super) launch: Launch,
+    pub template: String,
+    pub launch: Launch,
 }
 
 pub fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
@@ -37,43 +35,35 @@ pub fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
 }
 
 impl Destination {
-    /// `subfolder` is that of one job among several.
-    pub fn at_launch(options: &Options, subfolder: Option<&str>) -> Result<Self> {
-        let directory = options.output_directory.clone().unwrap_or_default();
-        let prefix = options.output_file.as_deref().unwrap_or(DEFAULT_PREFIX);
-        Self::new(Launch::now(), &directory, subfolder, prefix)
-    }
-
-    /// Beside the recording, wherever that has been moved, unless `typed` says otherwise.
-    pub fn at_recovery(recording: &Path, settings: &Settings, typed: &Options) -> Result<Self> {
+    /// Beside the recording, wherever that has been moved, unless a directory or prefix is given.
+    pub fn at_recovery(
+        recording: &Path,
+        (launch, template): (&Launch, &str),
+        directory: Option<&Path>,
+        prefix: Option<&str>,
+    ) -> Result<Self> {
         let holder = recording
             .parent()
             .filter(|holder| holder.ends_with(FOLDER_NAME));
-        let beside = Self {
-            base: folder_or_here(
-                holder
-                    .and_then(Path::parent)
-                    .unwrap_or(Path::new(""))
-                    .to_owned(),
-            ),
-            template: typed
-                .output_file
-                .clone()
-                .unwrap_or_else(|| settings.template.clone()),
-            launch: settings.launch.clone(),
-        };
-        match (&typed.output_directory, &typed.output_file) {
-            (None, None) => Ok(beside),
-            (directory, _) => Self::new(
-                beside.launch,
-                directory.as_ref().unwrap_or(&beside.base),
+        let base = holder.and_then(Path::parent).unwrap_or(Path::new(""));
+        let (base, launch) = (folder_or_here(base.to_owned()), launch.clone());
+        match (directory, prefix) {
+            (None, None) => Ok(Self {
+                base,
+                template: template.to_owned(),
+                launch,
+            }),
+            _ => Self::new(
+                launch,
+                directory.unwrap_or(&base),
                 None,
-                &beside.template,
+                prefix.unwrap_or(template),
             ),
         }
     }
 
-    fn new(
+    /// `subfolder` is that of one job among several.
+    pub fn new(
         mut launch: Launch,
         directory: &Path,
         subfolder: Option<&str>,
@@ -109,7 +99,15 @@ impl Destination {
         })
     }
 
-    pub fn names_each_process(&self) -> bool {
+    /// Runs that may want the same names export one at a time, so each sees the other's files.
+    /// Ranks have names of their own, and do not wait.
+    pub fn take_turn(&self) -> Option<fs::File> {
+        let has_own_names = self.launch.has_peers || self.names_each_process();
+        let folder = fs::File::open(&self.base).ok().filter(|_| !has_own_names)?;
+        folder.lock().ok().map(|()| folder)
+    }
+
+    fn names_each_process(&self) -> bool {
         mentions(&self.template, &["pid"])
     }
 
@@ -189,15 +187,12 @@ impl Namer {
         }
     }
 
-    pub fn for_run(&self, program: &Subject<'_>, options: &Options) -> PathBuf {
-        let prefix = self
-            .destination
-            .prefix(program, self.destination.launch.has_peers);
-        let writes = |format| options.output_format.contains(&format);
-        let is_used =
-            writes(Format::Pftrace) || writes(Format::Otf2) || options.output_config.is_some();
-        let kinds = RUN_FILES.split(' ').filter(|_| is_used).map(str::to_owned);
-        self.claim(prefix, program.pid, &kinds.collect::<Vec<_>>())
+    /// `kinds` are the ends of the names of the files that are one for the run.
+    pub fn for_run(&self, program: &Subject<'_>, kinds: &[&str]) -> PathBuf {
+        let has_peers = self.destination.launch.has_peers;
+        let prefix = self.destination.prefix(program, has_peers);
+        let kinds: Vec<_> = kinds.iter().map(|&kind| kind.to_owned()).collect();
+        self.claim(prefix, program.pid, &kinds)
     }
 
     pub fn for_process(&self, process: &Process) -> PathBuf {

@@ -1,0 +1,12 @@
+//! Call trees of host stacks, as text, folded stacks and flame graphs.
+//!
+//! [`Stacks`] holds the stacks of any number of processes, by function. A [`CallTree`] weighs some
+//! of them.
+
+mod flame;
+mod stacks;
+mod text;
+mod tree;
+
+pub use stacks::{Function, StackId, Stacks};
+pub use tree::{CallTree, FlatRow, Node};

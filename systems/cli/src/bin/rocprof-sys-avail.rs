@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    rocprof_sys::main("rocprof-sys-avail", rocprof_sys::avail::main)
+}

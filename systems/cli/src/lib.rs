@@ -1,0 +1,11 @@
+//! The `rocprof-sys-*` commands. Each parses its options, runs a [`Session`], and reports.
+
+pub mod avail;
+mod export;
+mod options;
+pub mod sample;
+mod session;
+
+pub use options::{Common, parse, parse_from, switch};
+pub use rocprof_output::main;
+pub use session::{Done, Session};

@@ -1,0 +1,113 @@
+//! The command line, `ROCPROFSYS_*` variables and settings files, in that order of precedence.
+
+mod common;
+mod refused;
+pub mod settings;
+pub mod values;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::error::{ContextKind, ErrorKind};
+use clap::parser::ValueSource;
+use clap::{Command, Parser};
+use rocprof_output::Usage;
+use rocprof_output::messages::{self, Level};
+
+pub use common::Common;
+pub use values::switch;
+
+/// The options, and the program that follows `--`. `own` has the command's settings beyond the
+/// common ones, each with the long option that it stands for.
+pub fn parse<T: Parser>(own: &[(&str, &str)]) -> Result<(T, Vec<OsString>)> {
+    parse_from(std::env::args_os().skip(1).collect(), own)
+}
+
+/// The same for the words after the command's name.
+pub fn parse_from<T: Parser>(
+    mut words: Vec<OsString>,
+    own: &[(&str, &str)],
+) -> Result<(T, Vec<OsString>)> {
+    let program = match words.iter().position(|word| word == "--") {
+        Some(at) => words.split_off(at).split_off(1),
+        None => Vec::new(),
+    };
+    let command = T::command()
+        .name(messages::command())
+        .no_binary_name(true)
+        .args_override_self(true);
+    let typed = command
+        .clone()
+        .try_get_matches_from(&words)
+        .map_err(explain)?;
+    let files = typed.try_get_many::<PathBuf>("config").ok().flatten();
+    let mut stored: Vec<(&str, OsString)> = Vec::new();
+    for setting in settings::read(files.into_iter().flatten().cloned().collect())? {
+        let known = settings::COMMON
+            .iter()
+            .chain(own)
+            .find(|(name, _)| *name == setting.name);
+        let option = known.and_then(|(_, long)| {
+            command
+                .get_arguments()
+                .find(|it| it.get_long() == Some(long))
+        });
+        let (Some(option), Some((_, long))) = (option, known) else {
+            return Err(refused::setting(&setting).into());
+        };
+        stored.retain(|(earlier, _)| earlier != long);
+        if typed.value_source(option.get_id().as_str()) != Some(ValueSource::CommandLine)
+            && !setting.value.is_empty()
+        {
+            let word = OsString::from(format!("--{long}={}", setting.value));
+            check(&command, &word).map_err(|cause| Usage(format!("{setting}: {cause}")))?;
+            stored.push((long, word));
+        }
+    }
+    let all = stored.into_iter().map(|(_, word)| word).chain(words);
+    let matches = command.clone().try_get_matches_from(all)?;
+    let level = match (
+        matches.try_get_one::<bool>("quiet"),
+        matches.try_get_one::<i32>("verbose"),
+    ) {
+        (Ok(Some(true)), _) | (_, Ok(Some(..=-1))) => Level::Error,
+        (_, Ok(Some(1..))) => Level::Info,
+        _ => Level::Warning,
+    };
+    messages::set_level(level);
+    Ok((T::from_arg_matches(&matches)?, program))
+}
+
+/// Whether the value of one option is valid, so that a mistake is put down to its setting.
+fn check(command: &Command, word: &OsString) -> Result<(), String> {
+    match command.clone().try_get_matches_from([word]) {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::ValueValidation | ErrorKind::InvalidValue
+            ) =>
+        {
+            let cause = std::error::Error::source(&error).map(ToString::to_string);
+            let choices = || {
+                error
+                    .get(ContextKind::ValidValue)
+                    .map(|it| format!("expected one of {it}"))
+            };
+            Err(cause
+                .or_else(choices)
+                .unwrap_or_else(|| "not a valid value".to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn explain(error: clap::Error) -> anyhow::Error {
+    let unknown = error
+        .get(ContextKind::InvalidArg)
+        .filter(|_| error.kind() == ErrorKind::UnknownArgument);
+    match unknown.and_then(|word| refused::option(&word.to_string())) {
+        Some(refusal) => refusal.into(),
+        None => error.into(),
+    }
+}

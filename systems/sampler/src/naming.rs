@@ -1,0 +1,92 @@
+//! Gives names to the addresses in a recording's stacks.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::{fs, thread};
+
+use rocprof_recording::{Module, Recording, Source, Symbols};
+use rocprof_symbols::{Binary, Frame};
+
+use crate::modules::Modules;
+
+/// Each may hold the debug information of a large library.
+const MOST_THREADS: usize = 8;
+
+/// Names the addresses of a recording whose sampler was killed, from the files as they are now.
+pub fn name_addresses(recording: &Path) -> Result<(), Box<dyn Error + Send + Sync>> {
+    match recording.join(Symbols::FILE_NAME).exists() {
+        true => Ok(()),
+        false => write_symbols(recording, &Modules::new()),
+    }
+}
+
+pub fn write_symbols(folder: &Path, modules: &Modules) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let wanted = Recording::open(folder)?.code_addresses()?;
+    let threads = thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_THREADS)
+        .min(wanted.len());
+    let (queue, symbols) = (
+        Mutex::new(wanted.into_iter()),
+        Mutex::new(Symbols::default()),
+    );
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work = || {
+        while let Some((module, addresses)) = next() {
+            let Some((path, named)) = name(&module, &addresses, modules) else {
+                continue;
+            };
+            let named = named
+                .iter()
+                .map(|(address, frames)| (*address, frames.iter().rev().map(source)));
+            symbols
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .add(module, path, named);
+        }
+    };
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    symbols.into_inner()?.write(folder)
+}
+
+fn source(frame: &Frame) -> Source<'_> {
+    Source {
+        function: &frame.function,
+        file: &frame.file,
+        line: frame.line,
+    }
+}
+
+type Named = Vec<(u64, Vec<Frame>)>;
+
+/// The tracing library names its modules as the loader does: through links, and with no inode.
+fn name(module: &Module, addresses: &BTreeSet<u64>, modules: &Modules) -> Option<(String, Named)> {
+    let real = (module.inode == 0)
+        .then(|| fs::canonicalize(&module.path).ok())
+        .flatten();
+    let path = real.map_or_else(|| module.path.clone(), |real| real.display().to_string());
+    let is_it = |known: &Module| known.path == path && [0, known.inode].contains(&module.inode);
+    let opened;
+    let binary = match modules.all.iter().rfind(|loaded| is_it(&loaded.module)) {
+        Some(loaded) => loaded.binary.as_ref()?,
+        None => {
+            // One that has been replaced since would give wrong names.
+            let inode = fs::metadata(&path).ok()?.ino();
+            opened = Binary::open(Path::new(&path))
+                .ok()
+                .filter(|_| [0, inode].contains(&module.inode))?;
+            &opened
+        }
+    };
+    let resolver = binary.resolver();
+    Some((
+        path,
+        addresses
+            .iter()
+            .map(|&address| (address, resolver.frames(address)))
+            .collect(),
+    ))
+}

@@ -1,0 +1,101 @@
+//! Stops a thread for as long as it takes to copy its registers and stack.
+//!
+//! Between samples the thread is not traced, so its signals, children and debuggers are its own.
+
+use std::time::Duration;
+use std::{io, mem, thread};
+
+use libc::user_regs_struct;
+
+use crate::procfs;
+
+/// The kernel's own error number for a call that is made again unless a signal handler runs.
+const RESTART_WITHOUT_HANDLER: i64 = 514;
+const YIELDS: u32 = 200;
+
+pub struct Stopped {
+    tid: u32,
+    /// A signal that was on its way to the thread, and must still reach it.
+    signal: i32,
+}
+
+pub enum Halt {
+    Stopped(Stopped),
+    /// It ended first. Its parent learns that only once we have called [`release`].
+    Ended,
+}
+
+fn request(request: libc::c_uint, tid: u32, data: usize) -> io::Result<()> {
+    // SAFETY: `data` is a number, or for two requests the address of registers that the caller holds.
+    match unsafe { libc::ptrace(request, tid, 0usize, data) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// The kind and the status of what has happened to a traced thread.
+fn news(tid: u32, options: i32) -> io::Result<Option<(i32, i32)>> {
+    // SAFETY: all zeros is a valid `siginfo_t`, in which `waitid` sets the fields that are read.
+    unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        if libc::waitid(
+            libc::P_PID,
+            tid,
+            &mut info,
+            options | libc::WNOHANG | libc::__WALL,
+        ) != 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+        Ok((info.si_pid() != 0).then(|| (info.si_code, info.si_status())))
+    }
+}
+
+pub fn stop(tid: u32) -> io::Result<Halt> {
+    request(libc::PTRACE_SEIZE, tid, 0)?;
+    let _ = request(libc::PTRACE_INTERRUPT, tid, 0);
+    for attempt in 0u32.. {
+        match news(tid, libc::WEXITED | libc::WSTOPPED | libc::WNOWAIT) {
+            Ok(Some((libc::CLD_TRAPPED | libc::CLD_STOPPED, status))) => {
+                let signal = if status >> 8 == 0 { status } else { 0 };
+                return Ok(Halt::Stopped(Stopped { tid, signal }));
+            }
+            Ok(None) if attempt < YIELDS => thread::yield_now(),
+            // A main thread that ends before the others is not reported until they have.
+            Ok(None) if procfs::stat(tid, tid).is_some_and(|it| !it.has_ended()) => {
+                thread::sleep(Duration::from_micros(50));
+            }
+            _ => break,
+        }
+    }
+    Ok(Halt::Ended)
+}
+
+/// Hands a thread that ended while traced back to its parent. False if that must be tried again.
+pub fn release(tid: u32) -> bool {
+    !matches!(news(tid, libc::WEXITED), Ok(None))
+}
+
+impl Stopped {
+    pub fn registers(&self) -> io::Result<user_regs_struct> {
+        // SAFETY: all zeros is a valid set of registers.
+        let mut registers: user_regs_struct = unsafe { mem::zeroed() };
+        request(libc::PTRACE_GETREGS, self.tid, &raw mut registers as usize)?;
+        // Calls such as `epoll_wait` fail if they are interrupted, even by us. `close` must not be repeated.
+        let call = registers.orig_rax as i64;
+        if call >= 0 && call != libc::SYS_close && registers.rax as i64 == -i64::from(libc::EINTR) {
+            registers.rax = -RESTART_WITHOUT_HANDLER as u64;
+            request(
+                libc::PTRACE_SETREGS,
+                self.tid,
+                &raw const registers as usize,
+            )?;
+        }
+        Ok(registers)
+    }
+
+    /// False if it was killed meanwhile, and so must be [`release`]d.
+    pub fn resume(self) -> bool {
+        request(libc::PTRACE_DETACH, self.tid, self.signal as usize).is_ok()
+    }
+}

@@ -1,0 +1,202 @@
+//! Accounts for every moment of one thread, from its samples and its context switches.
+//!
+//! A sample stands for one period of CPU time. A switch says exactly how long the thread was off
+//! the CPU, but comes without a stack, since an ordinary user gets no samples from the kernel. So we
+//! look at blocked threads every few milliseconds: a long wait is always caught, and a short one
+//! with a chance that grows with its length. The short waits that are missed are put down to the
+//! last one that was caught, which is a fair draw from among them.
+
+use std::ops::Range;
+
+use rocprof_live::record::activity::{PREEMPTED, RUNNING, WAITING};
+
+/// A wait that outlasts this was not missed by chance.
+const SHORT_WAIT_NS: u64 = 20_000_000;
+/// For so long a short wait that was caught speaks for those that are missed.
+const ESTIMATE_LIFE_NS: u64 = 250_000_000;
+
+/// Which stack a stretch of time goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Whose {
+    Stack(u32),
+    Kernel,
+    NotTaken,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stretch {
+    pub activity: u32,
+    pub span_ns: Range<u64>,
+    pub weight_ns: u64,
+    pub whose: Whose,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pace {
+    pub period_ns: u64,
+    /// Time on the CPU for which no samples come is the kernel's.
+    pub infers_kernel: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Thread {
+    pub name: String,
+    /// What it has been doing, and since when that is unaccounted for.
+    activity: u32,
+    since_ns: u64,
+    last_stack: Option<u32>,
+    /// When we found it blocked, and where. Records lag, so that may be in a wait yet to be told of.
+    caught: Option<(u64, u32)>,
+    short_wait: Option<(u64, u32)>,
+    /// By activity, the time that is in no stretch yet.
+    owed_ns: [i64; 3],
+}
+
+impl Thread {
+    pub fn new(name: String, is_blocked: bool, now_ns: u64) -> Self {
+        let activity = if is_blocked { WAITING } else { RUNNING };
+        Self {
+            name,
+            activity,
+            since_ns: now_ns,
+            ..Self::default()
+        }
+    }
+
+    pub fn wants_catching(&self) -> bool {
+        self.activity == WAITING && self.caught.is_none()
+    }
+
+    pub fn catch(&mut self, now_ns: u64, stack: u32) {
+        self.caught = Some((now_ns, stack));
+    }
+
+    pub fn sample(&mut self, now_ns: u64, stack: u32, pace: Pace, out: &mut Vec<Stretch>) {
+        let start_ns = now_ns.saturating_sub(pace.period_ns).max(self.since_ns);
+        let end_ns = now_ns.max(start_ns);
+        if self.activity == RUNNING {
+            self.owed_ns[RUNNING as usize] += (end_ns - start_ns) as i64 - pace.period_ns as i64;
+            self.account(start_ns, pace, out);
+        }
+        out.push(Stretch {
+            activity: RUNNING,
+            span_ns: start_ns..end_ns,
+            weight_ns: pace.period_ns,
+            whose: Whose::Stack(stack),
+        });
+        (self.activity, self.since_ns, self.last_stack) = (RUNNING, end_ns, Some(stack));
+    }
+
+    /// It goes over to this activity, or ends.
+    pub fn switch(&mut self, now_ns: u64, activity: u32, pace: Pace, out: &mut Vec<Stretch>) {
+        let now_ns = now_ns.max(self.since_ns);
+        self.account(now_ns, pace, out);
+        (self.activity, self.since_ns) = (activity, now_ns);
+    }
+
+    /// Records were lost, so what it did until now is not known.
+    pub fn forget(&mut self, now_ns: u64) {
+        if self.activity != WAITING || self.caught.is_none() {
+            (self.since_ns, self.owed_ns) = (now_ns.max(self.since_ns), [0; 3]);
+        }
+    }
+
+    fn account(&mut self, until_ns: u64, pace: Pace, out: &mut Vec<Stretch>) {
+        let (activity, span_ns) = (self.activity, self.since_ns..until_ns);
+        let (length_ns, period_ns) = (until_ns - self.since_ns, pace.period_ns as i64);
+        let caught = self.caught.take_if(|(ns, _)| *ns <= until_ns);
+        let owed_ns = &mut self.owed_ns[activity as usize];
+        if let Some((_, stack)) =
+            caught.filter(|(ns, _)| activity == WAITING && *ns >= span_ns.start)
+        {
+            self.short_wait = (length_ns < SHORT_WAIT_NS).then_some((until_ns, stack));
+            return out.push(Stretch {
+                activity,
+                span_ns,
+                weight_ns: length_ns,
+                whose: Whose::Stack(stack),
+            });
+        }
+        *owed_ns = (*owed_ns + length_ns as i64).max(-2 * period_ns);
+        let (kept_ns, stack) = match activity {
+            RUNNING if !pace.infers_kernel => return *owed_ns = 0,
+            // Up to a period may still get its sample, and timers are a little irregular.
+            RUNNING if *owed_ns < 3 * period_ns => return,
+            RUNNING => (period_ns / 2, Some(Whose::Kernel)),
+            _ if *owed_ns < period_ns => return,
+            PREEMPTED => (0, self.last_stack.map(Whose::Stack)),
+            _ => {
+                let is_alike = |(ns, _): &(u64, _)| {
+                    length_ns < SHORT_WAIT_NS && until_ns - ns < ESTIMATE_LIFE_NS
+                };
+                (
+                    0,
+                    self.short_wait
+                        .filter(is_alike)
+                        .map(|(_, stack)| Whose::Stack(stack)),
+                )
+            }
+        };
+        let weight_ns = (std::mem::replace(owed_ns, kept_ns) - kept_ns) as u64;
+        out.push(Stretch {
+            activity,
+            span_ns,
+            weight_ns,
+            whose: stack.unwrap_or(Whose::NotTaken),
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stretches_do_not_overlap_and_add_up_to_the_time_of_each_activity() {
+        const PERIOD: u64 = 1_000_000;
+        let pace = Pace {
+            period_ns: PERIOD,
+            infers_kernel: true,
+        };
+        for seed in 0..50 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut thread, mut out) = (Thread::new(String::new(), false, 0), Vec::new());
+            let (mut now, mut due, mut wanted) = (0, PERIOD, [0; 3]);
+            for _ in 0..200 {
+                let (mut left, is_in_kernel) = (random.u64(1..4 * PERIOD), random.u8(..4) == 0);
+                wanted[RUNNING as usize] += left;
+                while left >= due {
+                    (now, left, due) = (now + due, left - due, PERIOD);
+                    if !is_in_kernel {
+                        thread.sample(now, 1, pace, &mut out);
+                    }
+                }
+                (now, due) = (now + left, due - left);
+                let (activity, length) =
+                    (random.u32(WAITING..=PREEMPTED), random.u64(1..3 * PERIOD));
+                thread.switch(now, activity, pace, &mut out);
+                if thread.wants_catching() && random.bool() {
+                    thread.catch(now + length / 2, 2);
+                }
+                (now, wanted[activity as usize]) =
+                    (now + length, wanted[activity as usize] + length);
+                thread.switch(now, RUNNING, pace, &mut out);
+            }
+            assert!(
+                out.windows(2)
+                    .all(|pair| pair[0].span_ns.end <= pair[1].span_ns.start)
+            );
+            for (activity, wanted) in (0..).zip(wanted) {
+                let found: u64 = out
+                    .iter()
+                    .filter(|it| it.activity == activity)
+                    .map(|it| it.weight_ns)
+                    .sum();
+                assert!(
+                    found.abs_diff(wanted) <= 3 * PERIOD,
+                    "seed {seed}: {found} of {wanted}"
+                );
+            }
+        }
+    }
+}

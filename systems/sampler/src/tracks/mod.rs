@@ -1,0 +1,192 @@
+//! Reads the state of the processes, the machine and its GPUs again and again.
+
+mod gpu;
+mod gpu_metrics;
+mod machine;
+mod process;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+use rocprof_live::boottime_ns;
+
+use self::gpu::Gpu;
+pub use self::machine::online_cpus;
+use self::process::Tasks;
+use crate::Shared;
+use crate::counters::Counters;
+
+/// Rounds come less often rather than take more than a tenth of a CPU.
+const REST_FACTOR: u32 = 9;
+
+#[derive(Debug, Clone, Default)]
+pub struct Tracks {
+    /// Those of the processes and the machine.
+    pub host: bool,
+    pub devices: bool,
+    /// The CPUs whose clocks get a track each. By default there is one for their mean.
+    pub cpus: Option<Vec<u32>>,
+    /// By default all.
+    pub gpus: Option<Vec<u32>>,
+    pub interval: Duration,
+}
+
+/// What one round found.
+#[derive(Default)]
+struct Readings {
+    all: Vec<Reading>,
+}
+
+struct Reading {
+    name: String,
+    unit: &'static str,
+    value: Value,
+}
+
+enum Value {
+    Level(f64),
+    /// A sum that only grows. The track is its rate.
+    Total(f64),
+}
+
+impl Readings {
+    /// What cannot be read gets no value, rather than 0.
+    fn level(&mut self, name: impl Into<String>, unit: &'static str, value: Option<f64>) {
+        self.all.extend(value.map(|value| Reading {
+            name: name.into(),
+            unit,
+            value: Value::Level(value),
+        }));
+    }
+
+    fn total(&mut self, name: impl Into<String>, unit: &'static str, value: Option<f64>) {
+        self.all.extend(value.map(|value| Reading {
+            name: name.into(),
+            unit,
+            value: Value::Total(value),
+        }));
+    }
+}
+
+/// The time and the value of each total at its last reading.
+type Totals = HashMap<String, (u64, f64)>;
+
+impl Tracks {
+    pub(crate) fn check(&self) -> Result<()> {
+        let (cpus, gpus) = (online_cpus(), Gpu::all().len() as u32);
+        for cpu in self.cpus.iter().flatten() {
+            ensure!(cpus.contains(cpu), "this machine has no CPU {cpu}");
+        }
+        for &gpu in self.gpus.iter().flatten() {
+            ensure!(
+                gpu < gpus,
+                "there is no GPU {gpu}: the driver lists {gpus}, from 0"
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn follow(self, shared: &Shared, counters: &Counters) {
+        let mut gpus = if self.devices { Gpu::all() } else { Vec::new() };
+        gpus.retain(|gpu| {
+            self.gpus
+                .as_ref()
+                .is_none_or(|chosen| chosen.contains(&gpu.number))
+        });
+        let (mut totals, mut processes) =
+            (Totals::default(), HashMap::<_, (Tasks, Totals)>::default());
+        loop {
+            let (began, is_over, recorder) = (
+                std::time::Instant::now(),
+                shared.is_over(),
+                shared.recorder(),
+            );
+            let (root, is_wanted) = (recorder.root, recorder.window_ns.contains(&boottime_ns()));
+            let alive = recorder
+                .processes
+                .iter()
+                .filter(|(_, it)| self.host && !it.has_ended);
+            let alive: Vec<_> = alive
+                .map(|(&pid, process)| (pid, process.start_ns))
+                .collect();
+            drop(recorder);
+            if is_wanted {
+                processes.retain(|key, _| alive.binary_search(key).is_ok());
+                for key in alive {
+                    let ((tasks, totals), mut readings) =
+                        (processes.entry(key).or_default(), Readings::default());
+                    tasks.read(key.0, &mut readings);
+                    store(shared, key.0, readings, totals);
+                }
+                let mut readings = Readings::default();
+                for (name, total) in counters.totals() {
+                    readings.total(
+                        format!("CPU counter {name}"),
+                        "/s",
+                        Some(total.unwrap_or(0) as f64),
+                    );
+                }
+                if self.host {
+                    machine::read(self.cpus.as_deref(), &mut readings);
+                }
+                gpus.iter().for_each(|gpu| gpu.read(&mut readings));
+                store(shared, root, readings, &mut totals);
+            }
+            if is_over {
+                return;
+            }
+            let spent = began.elapsed();
+            std::thread::park_timeout(self.interval.saturating_sub(spent).max(spent * REST_FACTOR));
+        }
+    }
+}
+
+/// A rate is known at the end of its interval, and holds from the start.
+fn store(shared: &Shared, pid: u32, readings: Readings, totals: &mut Totals) {
+    let (now_ns, mut recorder) = (boottime_ns(), shared.recorder());
+    let Some(process) = recorder.processes.get_mut(&pid) else {
+        return;
+    };
+    for Reading { name, unit, value } in readings.all {
+        match value {
+            Value::Level(value) => process.reading(&name, unit, now_ns, value),
+            Value::Total(total) => {
+                let before = totals.insert(name.clone(), (now_ns, total));
+                // One that falls was reset.
+                if let Some((then_ns, before)) =
+                    before.filter(|&(ns, before)| ns < now_ns && before <= total)
+                {
+                    process.reading(
+                        &name,
+                        unit,
+                        then_ns,
+                        (total - before) * 1e9 / (now_ns - then_ns) as f64,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The name and the unit of each track that can be read here, with its present value unless it is a rate.
+pub fn available() -> Vec<(String, &'static str, Option<f64>)> {
+    let mut readings = Readings::default();
+    Tasks::default().read(std::process::id(), &mut readings);
+    machine::read(None, &mut readings);
+    Gpu::all().iter().for_each(|gpu| gpu.read(&mut readings));
+    let row = |Reading { name, unit, value }| match value {
+        Value::Level(value) => (name, unit, Some(value)),
+        Value::Total(_) => (name, unit, None),
+    };
+    readings.all.into_iter().map(row).collect()
+}
+
+/// The number that a file of sysfs holds.
+fn number(path: impl AsRef<std::path::Path>) -> Option<f64> {
+    crate::procfs::text(path)
+        .trim()
+        .parse::<i64>()
+        .ok()
+        .map(|number| number as f64)
+}
