@@ -93,6 +93,8 @@ impl Companion for () {}
 pub struct Run {
     pub pid: u32,
     pub ending: Ending,
+    /// When the program was seen to end.
+    pub ended: Instant,
     /// The signal with which the user asked to stop, however the program took it.
     pub stop_request: Option<i32>,
     /// The folder of the recording.
@@ -152,6 +154,7 @@ pub fn run_with(
     companion.started(program.pid());
     let mut mover = Mover::new(&live_folder, &recording);
     let ending = attend(&mut program, &mut mover, &control, &plan.periods, warn)?;
+    let ended = Instant::now();
     control.set_suspended(true);
     let noted = match ending {
         Ending::Signal(signal) => mover.note_signal(program.pid(), signal),
@@ -166,6 +169,7 @@ pub fn run_with(
     Ok(Run {
         pid: program.pid(),
         ending,
+        ended,
         stop_request: program.stop_request(),
         survivors: survivors::find(&live_folder),
         recording,

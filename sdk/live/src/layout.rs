@@ -74,6 +74,7 @@ pub enum Tally {
     ScratchUnsupported,
     RangesTooDeep,
     RecordsInterrupted,
+    TooManyCallSites,
 }
 
 impl Tally {

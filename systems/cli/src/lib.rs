@@ -1,8 +1,12 @@
 //! The `rocprof-sys-*` commands. Each parses its options, runs a [`Session`], and reports.
 
 pub mod avail;
+pub mod causal;
 mod export;
+mod hooks;
+pub mod instrument;
 mod options;
+pub mod run;
 pub mod sample;
 mod session;
 

@@ -7,7 +7,7 @@ use rocprof_live::layout::{Tally, header};
 use super::chunks::Chunks;
 use super::index::{Index, number, text};
 
-const TALLIES: [(Tally, &str, &str); 11] = [
+const TALLIES: [(Tally, &str, &str); 12] = [
     (
         Tally::RecordsDropped,
         "records_dropped",
@@ -62,6 +62,11 @@ const TALLIES: [(Tally, &str, &str); 11] = [
         Tally::RecordsInterrupted,
         "records_interrupted",
         "records are missing because a signal handler made traced calls while another was being written",
+    ),
+    (
+        Tally::TooManyCallSites,
+        "too_many_call_sites",
+        "calls are missing because hooked functions were called from too many places; choose fewer",
     ),
 ];
 

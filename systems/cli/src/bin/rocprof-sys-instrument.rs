@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    rocprof_sys::main("rocprof-sys-instrument", rocprof_sys::instrument::main)
+}

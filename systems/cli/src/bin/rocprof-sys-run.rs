@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    rocprof_sys::main("rocprof-sys-run", rocprof_sys::run::main)
+}

@@ -1,0 +1,92 @@
+//! What the three commands that hook a program's functions share.
+
+pub mod listing;
+pub mod options;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use rocprof_hook_protocol::{FOLDER_VARIABLE, Settings};
+use rocprof_output::messages::warning;
+use rocprof_output::suffixed;
+use rocprof_patcher::{Iced, Planner, Service, Wishes, find_program, is_static};
+
+use crate::{Common, Session};
+
+const LIBRARY: &[u8] = include_bytes!(env!("HOOKS_LIBRARY"));
+
+pub fn planner(wishes: Wishes) -> Planner {
+    Planner {
+        wishes,
+        engine: Box::new(Iced),
+    }
+}
+
+/// What a program is launched with to have hooks in it.
+pub struct Hooks {
+    pub service: Service,
+    pub library: PathBuf,
+    pub environment: Vec<(String, OsString)>,
+}
+
+impl Hooks {
+    pub fn start(wishes: Wishes, settings: Settings) -> Result<Self> {
+        let library =
+            rocprof_launcher::unpack_embedded("librocprof_hooks.so", LIBRARY, env!("HOOKS_HASH"))?;
+        // The launcher says what is wrong with this folder, if anything.
+        let parent = rocprof_launcher::live_parent(&mut |_| {})?;
+        let service = Service::start(&parent, planner(wishes), settings)
+            .with_context(|| format!("cannot listen for the program in {}", parent.display()))?;
+        Ok(Self {
+            environment: vec![(FOLDER_VARIABLE.to_owned(), service.folder().into())],
+            service,
+            library,
+        })
+    }
+}
+
+pub fn ensure_hookable(program: &[OsString]) -> Result<()> {
+    if let Some(path) = program.first().and_then(|word| find_program(word)) {
+        ensure!(
+            !is_static(&path),
+            "{} is linked statically, so no hooks can be loaded into it; rocprof-sys-sample can profile it",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// Profiles the program with hooks in it, and ends as it did.
+pub fn profile(
+    common: &Common,
+    program: Vec<OsString>,
+    (wishes, settings): (Wishes, Settings),
+    samples_by_default: bool,
+) -> Result<()> {
+    let selects = !wishes.functions.is_empty();
+    if selects {
+        ensure_hookable(&program)?;
+    }
+    let samples = common.sampler(samples_by_default)?.stacks.is_some();
+    let hooks = Hooks::start(wishes, settings)?;
+    let session = Session {
+        library: Some(hooks.library),
+        environment: hooks.environment,
+        translate: samples.then(|| hooks.service.translator()),
+        samples_by_default,
+        ..Session::new(common, program)
+    };
+    let done = session.run()?;
+    let listings = hooks.service.listings();
+    drop(hooks.service);
+    if listings.is_empty() {
+        warning(
+            "no process loaded the hooks: a program that is linked statically or has the set-user-ID bit cannot",
+        );
+    } else {
+        let path = selects.then(|| suffixed(&done.prefix, "instrumented.txt"));
+        listing::report(&listings, path.as_deref())?;
+    }
+    done.ending.imitate()
+}

@@ -1,0 +1,6 @@
+mod causal;
+mod instrument;
+mod programs;
+mod run;
+mod selection;
+mod support;

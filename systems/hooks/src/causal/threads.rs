@@ -1,0 +1,56 @@
+//! Has each new thread take part from its start, with the account of the one that made it.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::mem;
+
+use crate::local::{carefully, local};
+use crate::symbol::Next;
+
+type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+type Create = unsafe extern "C" fn(usize, usize, Routine, *mut c_void) -> c_int;
+
+#[derive(Clone, Copy)]
+struct Start {
+    routine: Routine,
+    argument: *mut c_void,
+    delay_ns: u64,
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_create(
+    thread: usize,
+    attributes: usize,
+    routine: Routine,
+    argument: *mut c_void,
+) -> c_int {
+    static REAL: Next = Next::new("pthread_create");
+    // SAFETY: this is the C library's function.
+    let create = unsafe { mem::transmute::<usize, Create>(REAL.address()) };
+    if !super::is_on() {
+        // SAFETY: these are the program's own arguments.
+        return unsafe { create(thread, attributes, routine, argument) };
+    }
+    let start = Box::into_raw(Box::new(Start {
+        routine,
+        argument,
+        delay_ns: local().causal.delay_ns.get(),
+    }));
+    // SAFETY: as above, but for a routine that calls the program's.
+    let result = unsafe { create(thread, attributes, run, start.cast()) };
+    if result != 0 {
+        // SAFETY: no thread has got it.
+        drop(unsafe { Box::from_raw(start) });
+    }
+    result
+}
+
+/// A thread that exits or is cancelled unwinds through here, so nothing is left to drop.
+unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
+    // SAFETY: it was boxed for this thread.
+    let start = *unsafe { Box::from_raw(start.cast::<Start>()) };
+    carefully(|| super::begin_thread(start.delay_ns));
+    super::ticker::accept_ticks();
+    // SAFETY: this is what the program asked for.
+    unsafe { (start.routine)(start.argument) }
+}

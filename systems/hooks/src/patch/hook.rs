@@ -1,0 +1,119 @@
+//! What happens when a patched function is entered, and when it returns.
+#![allow(unsafe_code)]
+
+use rocprof_hook_protocol::Action;
+use rocprof_inject::extension::tally;
+use rocprof_live::definition::{Shape, domain};
+use rocprof_live::layout::Tally;
+
+use super::returns;
+use super::thunks::Saved;
+use crate::function::{Function, Parameter};
+use crate::local::{carefully, with_calls, with_existing_calls};
+use crate::{causal, python};
+
+pub struct Hook {
+    /// Where the function carries on.
+    moved: u64,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Record(Function),
+    Catch,
+    Python,
+    Progress,
+}
+
+impl Hook {
+    pub fn new(action: &Action, moved: u64, bias: u64) -> Self {
+        let purpose = match action {
+            Action::Record {
+                domain,
+                name,
+                parameters,
+            } => {
+                let parameters = parameters.iter().map(|(name, argument)| Parameter {
+                    name: name.clone(),
+                    argument: *argument,
+                    shape: Shape::I32,
+                });
+                let result = match *domain {
+                    domain::MPI => Shape::I32,
+                    _ => Shape::Nothing,
+                };
+                let (name, parameters) = (name.clone(), parameters.collect());
+                Purpose::Record(Function::with_signature(*domain, name, result, parameters))
+            }
+            Action::Catch => Purpose::Catch,
+            Action::Python(api) => {
+                python::adopt(api.map(|address| bias.wrapping_add(address)), moved);
+                Purpose::Python
+            }
+            Action::Progress => Purpose::Progress,
+        };
+        Self { moved, purpose }
+    }
+
+    pub fn records(&self) -> bool {
+        matches!(self.purpose, Purpose::Record(_))
+    }
+}
+
+/// The top of the stack as a trampoline leaves it.
+#[repr(C)]
+pub struct Arrival {
+    hook_then_target: u64,
+    return_address: u64,
+}
+
+/// Returns the stub through which the function is to be called, or 0 to jump to it.
+pub extern "C" fn on_entry(arrival: &mut Arrival, saved: &Saved) -> u64 {
+    // SAFETY: the trampoline pushed the address of its hook, which lives as long as it does.
+    let hook = unsafe { &*(arrival.hook_then_target as *const Hook) };
+    arrival.hook_then_target = hook.moved;
+    let slot = &raw const arrival.return_address as u64;
+    match &hook.purpose {
+        Purpose::Record(function) => {
+            return begin(slot, arrival.return_address, function, saved).unwrap_or(0);
+        }
+        Purpose::Catch => drop(with_existing_calls(|calls| {
+            calls.native.abandon_through(slot)
+        })),
+        Purpose::Python => python::on_evaluation(hook.moved, saved.arguments[0]),
+        Purpose::Progress => causal::visit(),
+    }
+    0
+}
+
+#[inline(always)]
+fn begin(slot: u64, return_address: u64, function: &Function, saved: &Saved) -> Option<u64> {
+    with_calls(
+        #[inline(always)]
+        |calls| {
+            // Reached by a jump from a hooked call, it will return through that call's stub.
+            let stub = if returns::is_stub(return_address) {
+                calls.native.make_way_for_tail_call(slot);
+                0
+            } else {
+                calls.native.abandon_through(slot);
+                returns::stub_for(return_address).or_else(out_of_stubs)?
+            };
+            let is_recorded = calls.native.begin(slot, function, &saved.arguments);
+            is_recorded.then_some(stub)
+        },
+    )?
+}
+
+#[cold]
+fn out_of_stubs() -> Option<u64> {
+    carefully(|| tally(Tally::TooManyCallSites));
+    None
+}
+
+pub extern "C" fn on_return(slot: u64, saved: &Saved) {
+    with_existing_calls(
+        #[inline(always)]
+        |calls| calls.native.returned(slot, saved.rax),
+    );
+}

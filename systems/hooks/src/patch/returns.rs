@@ -1,0 +1,111 @@
+//! Stubs that stand for return addresses, so that we see a function return.
+//!
+//! Each place that calls a patched function gets a stub for good. The stub calls the function, then
+//! returns to that place by way of our hook. Since the stub alone says where to go, nothing can get
+//! out of step, whatever `longjmp`, coroutines or `fork` do to the stack. Its unwind information
+//! finds the same address, so exceptions, debuggers and `backtrace` pass through.
+#![allow(unsafe_code)]
+
+use std::arch::global_asm;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::Once;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_hook_protocol::{Request, stubs};
+
+use super::thunks::leave;
+use crate::start::ask;
+
+/// How many stubs are tried for one address.
+const PROBES: usize = 64;
+
+#[repr(align(4096))]
+struct Table([AtomicU64; stubs::COUNT]);
+
+/// The return address of each stub, or 0 while it is free.
+static TABLE: Table = Table([const { AtomicU64::new(0) }; stubs::COUNT]);
+
+unsafe extern "C" {
+    static rocprof_hooks_stubs: u8;
+}
+
+global_asm!(
+    ".pushsection .text.rocprof_hooks_stubs,\"ax\",@progbits",
+    ".p2align 4",
+    ".globl rocprof_hooks_stubs",
+    ".hidden rocprof_hooks_stubs",
+    ".type rocprof_hooks_stubs,@function",
+    "rocprof_hooks_stubs:",
+    ".cfi_startproc",
+    // A stub has no frame, but libgcc tells frames apart by their address, so it claims one 4 bytes
+    // above the caller's stack pointer: CFA = rsp + 4 + (rip % 16 >= 10 ? 8 : 0).
+    ".cfi_escape 0x0f, 11, 0x77, 4, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22",
+    // rsp = CFA - 4
+    ".cfi_escape 0x16, 7, 2, 0x34, 0x1c",
+    // The return address is where the stub's `push` finds it: p = (rip & -16) + 6; at p + *p + 4.
+    ".cfi_escape 0x10, 16, 13, 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 6, 0x12, 0x94, 4, 0x22, 0x23, 4",
+    ".set .Lrocprof_stub, 0",
+    ".rept {count}",
+    // call [rsp - 16]; push [rip + its word of the table]; jmp leave; int3
+    ".byte 0xff, 0x54, 0x24, 0xf0, 0xff, 0x35",
+    ".long {table} + 8 * .Lrocprof_stub - . - 4",
+    ".byte 0xe9",
+    ".long {leave} - . - 4",
+    ".byte 0xcc",
+    ".set .Lrocprof_stub, .Lrocprof_stub + 1",
+    ".endr",
+    ".cfi_endproc",
+    ".size rocprof_hooks_stubs, . - rocprof_hooks_stubs",
+    ".popsection",
+    count = const stubs::COUNT,
+    table = sym TABLE,
+    leave = sym leave,
+);
+
+#[inline(always)]
+fn first_stub() -> u64 {
+    &raw const rocprof_hooks_stubs as u64
+}
+
+#[inline(always)]
+pub fn is_stub(address: u64) -> bool {
+    address.wrapping_sub(first_stub()) < (stubs::COUNT * stubs::BYTES) as u64
+}
+
+/// `None` if the stubs are used up.
+#[inline(always)]
+pub fn stub_for(return_address: u64) -> Option<u64> {
+    let first = return_address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - stubs::COUNT.ilog2());
+    let mut tried = (first as usize..).take(PROBES).map(|at| at % stubs::COUNT);
+    let found = tried.find(|&at| match TABLE.0[at].load(Relaxed) {
+        0 => match TABLE.0[at].compare_exchange(0, return_address, Relaxed, Relaxed) {
+            Ok(_) => true,
+            Err(taken) => taken == return_address,
+        },
+        taken => taken == return_address,
+    })?;
+    Some(first_stub() + (found * stubs::BYTES) as u64)
+}
+
+/// A sampler sees only a copy of the stack, so the table moves to a file that it can read. This
+/// must come before the first stub is used.
+pub fn share_with_sampler() {
+    static SHARED: Once = Once::new();
+    SHARED.call_once(|| {
+        let request = Request::ReturnTable {
+            stubs: first_stub(),
+        };
+        let path: Option<PathBuf> = ask(&request).flatten();
+        let open = |path| File::options().read(true).write(true).open(path).ok();
+        if let Some(file) = path.and_then(open) {
+            let (table, access) = (&raw const TABLE, libc::PROT_READ | libc::PROT_WRITE);
+            let (flags, fd) = (libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd());
+            // SAFETY: the table fills whole pages and is unused so far. Other processes may have
+            // taken stubs in the file, which is no different from other threads doing so.
+            unsafe { libc::mmap(table as _, size_of::<Table>(), access, flags, fd, 0) };
+        }
+    });
+}

@@ -1,0 +1,31 @@
+//! The C library's functions that we stand in for.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rocprof_inject::extension::elf;
+
+/// The next definition of a function after ours.
+pub struct Next {
+    pub name: &'static str,
+    address: AtomicUsize,
+}
+
+impl Next {
+    pub const fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            address: AtomicUsize::new(0),
+        }
+    }
+
+    /// 0 if there is none.
+    #[inline]
+    pub fn address(&self) -> usize {
+        if self.address.load(Relaxed) == 0 {
+            self.address
+                .store(elf::find_next(self.name).unwrap_or(0), Relaxed);
+        }
+        self.address.load(Relaxed)
+    }
+}
