@@ -12,4 +12,5 @@ mod radeon;
 mod rules;
 mod support;
 mod traces;
+mod tui;
 mod views;

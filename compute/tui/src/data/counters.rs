@@ -39,7 +39,7 @@ pub enum Listing {
     Panel(Id),
     /// The metrics with these words in their title, name or id, or in the title of their table.
     Search(String),
-    /// These metrics and variables, and then the tables that they are in.
+    /// These metrics and variables, those that they rest on, and then the tables that they are in.
     Named {
         title: String,
         names: Vec<String>,
@@ -94,10 +94,27 @@ fn search(analysis: &Analysis<'_>, words: &str) -> Vec<Table> {
 }
 
 fn named(analysis: &Analysis<'_>, title: &str, names: &[String]) -> Vec<Table> {
-    let explained = names
+    let explain = |name: &String| analysis.explain(name).ok()?.pop();
+    let mut explained: Vec<Explanation> = names.iter().filter_map(explain).collect();
+    let steps = explained
         .iter()
-        .filter_map(|name| analysis.explain(name).ok()?.pop());
-    let rows = explained.map(|it| Row {
+        .flat_map(|it| &it.steps)
+        .filter_map(|it| it.name.strip_prefix('$'));
+    let mut names = names.to_vec();
+    let own = names.len();
+    for step in steps {
+        // Variables without a unit are mostly constants of the chip.
+        let is_telling = analysis
+            .workload()
+            .panels()
+            .definition(step)
+            .is_some_and(|it| !it.unit.is_empty());
+        if is_telling && !names.iter().any(|it| it == step) {
+            names.push(step.to_owned());
+        }
+    }
+    explained.extend(names[own..].iter().filter_map(explain));
+    let rows = explained.into_iter().map(|it| Row {
         id: UNLISTED,
         title: if it.title == it.name {
             it.name.replace('_', " ")
@@ -116,11 +133,13 @@ fn named(analysis: &Analysis<'_>, title: &str, names: &[String]) -> Vec<Table> {
         columns: vec!["Avg".to_owned()],
         rows: rows.collect(),
     };
-    let ids = homes(analysis.workload().panels(), names);
-    let others = (!ids.is_empty()).then(|| analysis.metric_tables(&ids));
+    let mut ids = homes(analysis.workload().panels(), &names);
+    if ids.is_empty() {
+        ids.push(Id::SPEED_OF_LIGHT);
+    }
     [first]
         .into_iter()
-        .chain(others.into_iter().flatten())
+        .chain(analysis.metric_tables(&ids))
         .collect()
 }
 

@@ -182,6 +182,7 @@ impl<'a> Screen<'a> {
     fn title(&mut self, area: Rect, title: &str, remark: Line) {
         let mut line = Line::toned(format!(" {title} "), Tone::Strong);
         if remark.width() > 0 {
+            line = line.with("─ ", Tone::Faint);
             for (text, tone) in remark.spans() {
                 line = line.with(
                     text,

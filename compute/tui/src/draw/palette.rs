@@ -19,9 +19,9 @@ pub enum Colours {
 const SERIES: [(u8, Color); 7] = [
     (32, Color::Blue),
     (166, Color::Yellow),
-    (29, Color::Green),
+    (30, Color::Cyan),
     (133, Color::Magenta),
-    (136, Color::Cyan),
+    (64, Color::Green),
     (99, Color::Blue),
     (168, Color::Magenta),
 ];
@@ -38,8 +38,8 @@ impl Colours {
             Tone::Strong => Style::new().bold(),
             Tone::Faint if self == Self::Indexed => Style::new().fg(Color::Indexed(244)),
             Tone::Faint => Style::new().dim(),
-            Tone::Good => coloured((34, Color::Green)),
-            Tone::Caution => coloured((172, Color::Yellow)),
+            Tone::Good => coloured((28, Color::Green)),
+            Tone::Caution => coloured((136, Color::Yellow)),
             Tone::Alarm => coloured((167, Color::Red)).bold(),
             Tone::Series(number) => coloured(SERIES[number % SERIES.len()]),
         }

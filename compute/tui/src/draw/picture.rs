@@ -10,7 +10,7 @@ const CELL_WIDTH: usize = 9;
 const CELL_HEIGHT: usize = 18;
 const MARGIN: usize = 10;
 const BACKGROUND: &str = "#14161b";
-const FOREGROUND: &str = "#d8dbe2";
+const FOREGROUND: &str = "#dadada";
 
 /// The cells of each row with their columns, without those that a wide character covers.
 fn rows(buffer: &Buffer) -> impl Iterator<Item = Vec<(usize, &Cell)>> {
@@ -146,20 +146,25 @@ fn shape(cell: &Cell) -> Option<Vec<[usize; 4]>> {
     let [left, right, up, down] = [[0, 8, 5, 1], [4, 8, 5, 1], [4, 0, 1, 9], [4, 8, 1, 10]];
     Some(match symbol {
         '▁'..='█' => {
-            let height = (symbol as usize - '▀' as usize) * (CELL_HEIGHT - 1) / 8;
+            let height = (symbol as usize - '▀' as usize) * CELL_HEIGHT / 8;
             vec![[0, CELL_HEIGHT - height, CELL_WIDTH, height]]
         }
-        '▉' => vec![[0, 1, CELL_WIDTH - 1, CELL_HEIGHT - 1]],
+        '▉' => vec![[0, 0, CELL_WIDTH - 1, CELL_HEIGHT]],
+        '░'..='▓' => vec![[0, 0, CELL_WIDTH, CELL_HEIGHT]],
+        '┏' => vec![[3, 7, 6, 3], [3, 7, 3, 11]],
+        '┓' => vec![[0, 7, 6, 3], [3, 7, 3, 11]],
+        '┗' => vec![[3, 7, 6, 3], [3, 0, 3, 10]],
+        '┛' => vec![[0, 7, 6, 3], [3, 0, 3, 10]],
         '■' => vec![[0, 5, CELL_WIDTH, 8]],
         '·' => vec![[4, 8, 2, 2]],
         '─' => vec![[0, 8, CELL_WIDTH, 1]],
         '━' => vec![[0, 7, CELL_WIDTH, 3]],
         '│' => vec![[4, 0, 1, CELL_HEIGHT]],
         '┃' => vec![[3, 0, 3, CELL_HEIGHT]],
-        '╭' | '┌' | '┏' => vec![right, down],
-        '╮' | '┐' | '┓' => vec![left, down],
-        '╰' | '└' | '┗' => vec![right, up],
-        '╯' | '┘' | '┛' => vec![left, up],
+        '╭' | '┌' => vec![right, down],
+        '╮' | '┐' => vec![left, down],
+        '╰' | '└' => vec![right, up],
+        '╯' | '┘' => vec![left, up],
         '┬' => vec![left, right, down],
         '┤' => vec![left, up, down],
         '\u{2800}'..='\u{28ff}' => {
@@ -188,13 +193,13 @@ fn colour(cell: &Cell) -> String {
     let index = match cell.fg {
         Color::Indexed(index) => index,
         Color::Red => 167,
-        Color::Green => 34,
-        Color::Yellow => 172,
+        Color::Green => 28,
+        Color::Yellow => 136,
         Color::Blue => 32,
         Color::Magenta => 133,
-        Color::Cyan => 37,
+        Color::Cyan => 30,
         _ if cell.modifier.contains(Modifier::DIM) => 244,
-        _ => return FOREGROUND.to_owned(),
+        _ => 253,
     };
     let parts = match index.checked_sub(232) {
         Some(grey) => [8 + 10 * grey; 3],
@@ -202,5 +207,11 @@ fn colour(cell: &Cell) -> String {
             [0, 95, 135, 175, 215, 255][usize::from(index.saturating_sub(16) / step % 6)]
         }),
     };
-    format!("#{:02x}{:02x}{:02x}", parts[0], parts[1], parts[2])
+    let opacity = match cell.symbol() {
+        "░" => "50",
+        "▒" => "90",
+        "▓" => "c8",
+        _ => "",
+    };
+    format!("#{:02x}{:02x}{:02x}{opacity}", parts[0], parts[1], parts[2])
 }

@@ -4,6 +4,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 
 use super::area::{cells, row, split_left, split_right, split_top};
+use super::text::squeezed;
 use super::{ACCENT, Line, Screen, Tone};
 use crate::input::Key;
 
@@ -16,6 +17,7 @@ pub struct Column {
     width: u16,
     is_name: bool,
     is_right: bool,
+    is_squeezed: bool,
     /// The highest is dropped first, and 0 never.
     spare: u8,
     is_hidden: bool,
@@ -28,6 +30,7 @@ impl Column {
             width,
             is_name: false,
             is_right: false,
+            is_squeezed: false,
             spare: 0,
             is_hidden: false,
         }
@@ -45,6 +48,14 @@ impl Column {
         Self {
             is_name: true,
             ..Self::left(title, least)
+        }
+    }
+
+    /// For the names of kernels, of which short ones are cut in the middle.
+    pub fn kernel(least: u16, are_full: bool) -> Self {
+        Self {
+            is_squeezed: !are_full,
+            ..Self::name("Kernel", least)
         }
     }
 
@@ -213,6 +224,7 @@ impl Table<'_> {
                     split_right(place, super::area::cells(cell.width())).1,
                     &cell,
                 ),
+                false if column.is_squeezed => screen.line(place, &squeezed(&cell, width.into())),
                 false => screen.line(place, &cell),
             };
             match (is_cursor, column.is_name) {

@@ -132,6 +132,25 @@ pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// Cut in the middle if it is too long: what sets a short name apart from its twins is at its end.
+pub fn squeezed(line: &Line, width: usize) -> Line {
+    let Some((text, tone)) = line.spans().first() else {
+        return Line::default();
+    };
+    if text.width() <= width || !text.is_ascii() || width < 8 {
+        return line.clone();
+    }
+    let head = width * 2 / 5;
+    Line::toned(
+        format!(
+            "{}…{}",
+            &text[..head],
+            &text[text.len() + head + 1 - width..]
+        ),
+        *tone,
+    )
+}
+
 pub fn faint(text: impl AsRef<str>) -> Line {
     Line::toned(text, Tone::Faint)
 }
@@ -190,7 +209,10 @@ fn toned_change(before: Option<f64>, after: Option<f64>, [less, more]: [Tone; 2]
         ..0.0 => less,
         _ => more,
     };
-    Line::toned(percent_change(Some(percent)), tone)
+    match percent.abs() {
+        9.95..900.0 => Line::toned(format!("{percent:+.0}%"), tone),
+        _ => Line::toned(percent_change(Some(percent)), tone),
+    }
 }
 
 /// The nearer its peak, the warmer.

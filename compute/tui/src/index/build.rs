@@ -1,14 +1,56 @@
 //! Sorts the records of a trace into rows.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use rocprof_events::Span;
 use rocprof_traces::Trace;
-use rocprof_traces::trace::{Gpu, Process};
+use rocprof_traces::trace::{Gpu, Lane, Process, Work};
 
 use super::{Event, Index, Kind, Levels, List, Record, Row, Source};
 
 /// Spans that nest deeper share the last row.
 const MOST_DEPTHS: usize = 12;
+
+/// Of more streams or threads than this, all but those with the most time share their rows.
+const MOST_APART: usize = 8;
+
+/// Those that get rows of their own, the most time first, and the number of the others.
+fn main_ones<K: Ord + Copy>(spans: impl Iterator<Item = (K, Span)>) -> (Vec<K>, usize) {
+    let mut totals: BTreeMap<K, u64> = BTreeMap::new();
+    for (key, span) in spans {
+        let total_ns = totals.entry(key).or_default();
+        *total_ns = total_ns.saturating_add(span.duration_ns().unwrap_or(0));
+    }
+    let mut totals: Vec<(K, u64)> = totals.into_iter().collect();
+    totals.sort_by_key(|it| Reverse(it.1));
+    let kept = if totals.len() > MOST_APART {
+        MOST_APART - 1
+    } else {
+        totals.len()
+    };
+    (
+        totals[..kept].iter().map(|it| it.0).collect(),
+        totals.len() - kept,
+    )
+}
+
+/// What a row of a GPU's work is of, in the order of the rows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Line {
+    Stream(u64),
+    /// For the default stream, and for traces that do not know streams.
+    Queue(u64),
+    Others,
+    Copies,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Process,
+    Thread(u32),
+    Others,
+}
 
 /// The rows of one stream or thread. A span goes to the first in which it has room.
 #[derive(Default)]
@@ -101,7 +143,25 @@ impl Index {
             let title = format!("{} {}", process.label(), process.host);
             rows.push(Row::heading(title.trim_end().to_owned()));
         }
-        let mut threads: BTreeMap<(Option<u32>, bool), Stack> = BTreeMap::new();
+        let of_ranges = process
+            .ranges
+            .iter()
+            .filter_map(|it| Some((it.tid?, it.span)));
+        let (main, others) = main_ones(
+            process
+                .calls
+                .iter()
+                .map(|it| (it.tid, it.span))
+                .chain(of_ranges),
+        );
+        let owner = |tid| {
+            if main.contains(&tid) {
+                Owner::Thread(tid)
+            } else {
+                Owner::Others
+            }
+        };
+        let mut threads: BTreeMap<(Owner, bool), Stack> = BTreeMap::new();
         for list in lists {
             if let Source::Work(gpu) = self.lists[list as usize].source {
                 self.gpu_rows(&process.gpus[gpu], list, rows);
@@ -109,8 +169,8 @@ impl Index {
             }
             for event in self.events_of(list) {
                 let key = match self.record(event) {
-                    Record::Call(call) => (Some(call.tid), true),
-                    Record::Range(range) => (range.tid, false),
+                    Record::Call(call) => (owner(call.tid), true),
+                    Record::Range(range) => (range.tid.map_or(Owner::Process, owner), false),
                     Record::Work(..) => continue,
                 };
                 let span = self.span(event);
@@ -120,11 +180,17 @@ impl Index {
                     .add(event, span.start, span.end);
             }
         }
-        for ((tid, are_calls), stack) in threads {
-            let (title, kind) = match (tid, are_calls) {
-                (Some(tid), true) => (format!("thread {tid}"), Kind::Calls),
-                (Some(tid), false) => (format!("ranges {tid}"), Kind::Ranges),
-                (None, _) => ("ranges".to_owned(), Kind::Ranges),
+        for ((owner, are_calls), stack) in threads {
+            let (noun, kind) = if are_calls {
+                ("thread", Kind::Calls)
+            } else {
+                ("ranges", Kind::Ranges)
+            };
+            let title = match owner {
+                Owner::Process => noun.to_owned(),
+                Owner::Thread(tid) => format!("{noun} {tid}"),
+                Owner::Others if are_calls => format!("{others} more threads"),
+                Owner::Others => "more ranges".to_owned(),
             };
             rows.extend(stack.into_rows(title, kind, None));
         }
@@ -133,15 +199,24 @@ impl Index {
     fn gpu_rows(&self, gpu: &Gpu, list: u32, rows: &mut Vec<Row>) {
         let mut gaps = Row::new(format!("GPU {}", gpu.id), Kind::Gpu, Vec::new());
         gaps.gpu = Some(gpu.id);
-        let mut streams: BTreeMap<(&str, Option<u64>), Stack> = BTreeMap::new();
+        let line = |work: &Work| match gpu.lanes[work.lane as usize] {
+            Lane { queue: None, .. } => Line::Copies,
+            Lane {
+                queue: Some(queue),
+                stream: 0,
+                ..
+            } => Line::Queue(queue),
+            Lane { stream, .. } => Line::Stream(stream),
+        };
+        let lines = gpu.work.iter().map(|work| (line(work), work.span));
+        let (main, others) = main_ones(lines.filter(|it| it.0 != Line::Copies));
+        let mut streams: BTreeMap<Line, Stack> = BTreeMap::new();
         let mut last = None;
         for (event, work) in self.events_of(list).zip(&gpu.work) {
-            let (span, lane) = (self.span(event), gpu.lanes[work.lane as usize]);
-            let key = match lane.queue {
-                None => ("copies", None),
-                Some(queue) if lane.stream == 0 => ("queue", Some(queue)),
-                Some(_) => ("stream", Some(lane.stream)),
-            };
+            let span = self.span(event);
+            let key = Some(line(work))
+                .filter(|it| *it == Line::Copies || main.contains(it))
+                .unwrap_or(Line::Others);
             // Neighbours in a queue often overlap a little, which is not worth another row.
             let middle_ns = span.start.midpoint(span.end);
             streams
@@ -167,10 +242,21 @@ impl Index {
             return;
         }
         rows.push(gaps);
-        let (copies, kernels): (Vec<_>, Vec<_>) =
-            streams.into_iter().partition(|it| it.0.1.is_none());
-        for ((noun, number), stack) in kernels.into_iter().chain(copies) {
-            let title = number.map_or(format!(" {noun}"), |number| format!(" {noun} {number}"));
+        let mut streams = Vec::from_iter(streams);
+        if others > 0 {
+            streams.sort_by_key(|it| {
+                main.iter()
+                    .position(|&line| line == it.0)
+                    .unwrap_or(MOST_APART)
+            });
+        }
+        for (line, stack) in streams {
+            let title = match line {
+                Line::Stream(number) => format!(" stream {number}"),
+                Line::Queue(number) => format!(" queue {number}"),
+                Line::Others => format!(" {others} more"),
+                Line::Copies => " copies".to_owned(),
+            };
             rows.extend(stack.into_rows(title, Kind::Work, Some(gpu.id)));
         }
     }
@@ -197,7 +283,7 @@ impl Index {
             .enumerate()
             .filter(|it| !it.1.1.is_empty());
         let mut used: Vec<_> = used.collect();
-        used.sort_by_key(|(_, (total_ns, _))| std::cmp::Reverse(*total_ns));
+        used.sort_by_key(|(_, (total_ns, _))| Reverse(*total_ns));
         if !used.is_empty() {
             let title = if gpus > 1 {
                 "By kernel, on all GPUs"

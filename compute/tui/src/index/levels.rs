@@ -89,6 +89,15 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
         self.until(time_ns).0
     }
 
+    /// Those that start in a stretch of time, and the one that reaches into it.
+    pub fn overlapping(&self, times: &Range<u64>) -> Range<usize> {
+        let [first, end] = [times.start, times.end].map(|ns| self.starting_before(ns));
+        let reaching = first
+            .checked_sub(1)
+            .filter(|&at| self.get(at).end > times.start);
+        reaching.unwrap_or(first)..end
+    }
+
     /// How many spans start before a time, and how much they cover until then.
     fn until(&self, time_ns: u64) -> (usize, u64) {
         let blocks = &self.levels.blocks;
@@ -174,5 +183,61 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
             among = if has_one(&near) { near } else { far };
         }
         Some(among.start)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// In order, some empty and some overlapping.
+    fn random_spans(random: &mut fastrand::Rng) -> Vec<Range<u64>> {
+        let mut start = 0;
+        let count = random.choice([0, 1, 7, 8, 9, 64, 65, 700]).unwrap();
+        let span = |_| {
+            start += random.u64(..30);
+            let longest = random.choice([1, 20, 20, 20, 300]).unwrap();
+            start..start + random.u64(..longest)
+        };
+        (0..count).map(span).collect()
+    }
+
+    #[test]
+    fn the_levels_agree_with_looking_at_every_span() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..300 {
+            let all = random_spans(&mut random);
+            let (count, span) = (all.len(), |at: usize| all[at].clone());
+            let levels = &Levels::new(count, span);
+            let spans = Spans {
+                levels,
+                count,
+                span,
+            };
+            let length = |at: &usize| all[*at].end - all[*at].start;
+
+            let from = random.u64(..=count as u64 * 15);
+            let to = from + random.u64(1..=count as u64 * 15 + 1);
+            let covered = (0..count).map(|at| {
+                let next = all.get(at + 1).map_or(u64::MAX, |it| it.start);
+                (all[at].end.min(next).min(to)).saturating_sub(all[at].start.max(from))
+            });
+            let share = covered.sum::<u64>() as f64 / (to - from) as f64;
+            assert_eq!(spans.slices(&[from, to])[0].covered, share);
+
+            let among = spans.starting_before(from)..spans.starting_before(to);
+            assert_eq!(among.start, all.partition_point(|it| it.start < from));
+            assert_eq!(
+                spans.longest_of(among.clone()),
+                among.clone().rev().max_by_key(length)
+            );
+            let least = random.u64(..200);
+            let mut lasting = among.clone().filter(|at| length(at) >= least);
+            assert_eq!(
+                spans.find_lasting(among.clone(), least, true),
+                lasting.clone().next()
+            );
+            assert_eq!(spans.find_lasting(among, least, false), lasting.next_back());
+        }
     }
 }

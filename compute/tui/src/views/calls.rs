@@ -421,6 +421,11 @@ impl View for Calls {
             _ => Column::right(title, cells(title.len() + 1).max(9)),
         }));
         let seen = || items.shown.iter().take(1000);
+        for (at, column) in columns[1..].iter_mut().enumerate() {
+            *column = column
+                .clone()
+                .only_if(seen().any(|it| it.1.figures[at].is_some()));
+        }
         columns.push(Column::right("Change", 7).only_if(seen().any(|it| it.2.is_some())));
         let notes = seen().map(|it| it.1.note.len()).max().unwrap_or(0);
         columns.push(Column::left("", cells(notes).min(inner.width * 2 / 5)).spare(3));

@@ -137,7 +137,7 @@ impl Compare {
             tally(pairs.len(), all.unwrap_or(0), &self.search) + order,
         );
         let columns = [
-            Column::name("Kernel", 24),
+            Column::kernel(24, model.has_full_names),
             Column::right("Calls", 15).spare(2),
             Column::right("Mean A", 7),
             Column::right("Mean B", 7),

@@ -80,11 +80,20 @@ fn difference(before: Option<f64>, after: Option<f64>, unit: &str) -> Line {
     }
 }
 
+/// For where [`difference`] has no room.
+fn trend(before: Option<f64>, after: Option<f64>) -> Line {
+    match before.zip(after) {
+        Some((before, after)) if after > 1.02 * before => Line::toned(" ▲", Tone::Strong),
+        Some((before, after)) if after < 0.98 * before => Line::toned(" ▼", Tone::Strong),
+        _ => Line::default(),
+    }
+}
+
 struct Painter<'a> {
     chart: &'a MemoryChart,
     before: Option<&'a MemoryChart>,
     area: Rect,
-    cursor: usize,
+    cursor: Option<usize>,
 }
 
 impl Painter<'_> {
@@ -107,14 +116,16 @@ impl Painter<'_> {
             return figures.iter().take(1).map(|it| faint(it.text())).collect();
         }
         loop {
-            let mut text = Text::new(self.across(lanes, self.area).width.saturating_sub(4));
+            let width = self.across(lanes, self.area).width.saturating_sub(4);
+            let mut text = Text::new(width);
             text.flow(shown.iter().map(|it| {
-                let change = difference(
-                    earlier_value(self.before, it),
-                    it.value.clone().ok(),
-                    &it.unit,
-                );
-                Line::from(it.text()).then(change)
+                let (own, earlier) = (it.value.clone().ok(), earlier_value(self.before, it));
+                let change = difference(earlier, own, &it.unit);
+                let mut ways = [change, trend(earlier, own)]
+                    .into_iter()
+                    .map(|end| Line::from(it.text()).then(end));
+                ways.find(|line| line.width() <= width.into())
+                    .unwrap_or(it.text().into())
             }));
             if text.lines.len() <= rows.max(1) {
                 return text.lines;
@@ -170,7 +181,7 @@ impl Painter<'_> {
             .find(|it| total(it) <= self.area.height)
             .unwrap_or_else(|| self.heights([1, 1]));
         let slack =
-            (self.area.height.saturating_sub(total(&heights)) / cells(heights.len().max(1))).min(4);
+            (self.area.height.saturating_sub(total(&heights)) / cells(heights.len().max(1))).min(6);
         let (mut rest, mut boxes) = (self.area, vec![Rect::default(); self.chart.units.len()]);
         for (tier, [arrows, inside]) in heights.into_iter().enumerate() {
             let (above, band);
@@ -198,7 +209,7 @@ impl Painter<'_> {
                 .filter(|it| it.1.tier == tier)
             {
                 boxes[at] = self.across(&unit.lanes, band);
-                self.paint_unit(screen, boxes[at], unit, at == self.cursor);
+                self.paint_unit(screen, boxes[at], unit, Some(at) == self.cursor);
                 screen.lines(
                     boxes[at].inner(Margin::new(2, 1)),
                     &self.contents(unit, inside.into()),
@@ -232,6 +243,45 @@ impl Painter<'_> {
     }
 }
 
+pub fn has_values(model: &Model) -> bool {
+    let chart = model
+        .run()
+        .workload
+        .as_ref()
+        .and_then(|_| model.ask(ChartOf(model.counted(model.focus()?))));
+    // The first box has figures of the launch, which every recording gives.
+    granted(&chart).is_some_and(|chart| {
+        let of_launch = chart.units.first().map_or(0, |it| it.figures.len());
+        figures(chart).skip(of_launch).any(|it| it.value.is_ok())
+    })
+}
+
+/// Gives the place of each unit.
+pub fn draw_chart(
+    screen: &mut Screen<'_>,
+    area: Rect,
+    model: &Model,
+    cursor: Option<usize>,
+) -> Vec<Rect> {
+    if area.is_empty() {
+        return Vec::new();
+    }
+    let [own, before] = charts(model);
+    let remark = format!("bars in percent of peak, counts {}", model.per.label());
+    let (area, before) = (screen.pane(area, "Memory chart", remark), granted(&before));
+    granted(&own)
+        .map(|chart| {
+            Painter {
+                chart,
+                before,
+                area,
+                cursor,
+            }
+            .paint(screen)
+        })
+        .unwrap_or_default()
+}
+
 impl Memory {
     fn cursor(&self, chart: &MemoryChart) -> usize {
         let chosen = self.chosen.filter(|&at| at < chart.units.len());
@@ -247,7 +297,7 @@ impl View for Memory {
         if needs_counters(screen, area, model).is_none() {
             return;
         }
-        let [own, before] = charts(model);
+        let [own, _] = charts(model);
         let Some(chart) = answered(screen, area, model, &own) else {
             return;
         };
@@ -258,11 +308,7 @@ impl View for Memory {
                 &[],
             );
         }
-        // The first box has figures of the launch, which every recording gives.
-        if figures(chart)
-            .skip(chart.units[0].figures.len())
-            .all(|it| it.value.is_err())
-        {
+        if !has_values(model) {
             return say_how_to_count(
                 screen,
                 area,
@@ -279,17 +325,7 @@ impl View for Memory {
             self.details(model, &mut text);
             screen.excerpt(inner, &text.lines);
         }
-        let painter = Painter {
-            chart,
-            before: granted(&before),
-            area: screen.pane(
-                area,
-                "Memory chart",
-                format!("bars in percent of peak, counts {}", model.per.label()),
-            ),
-            cursor,
-        };
-        self.boxes = painter.paint(screen);
+        self.boxes = draw_chart(screen, area, model, Some(cursor));
     }
 
     fn key(&mut self, key: Key, model: &mut Model) -> Reply {

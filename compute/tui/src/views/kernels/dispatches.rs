@@ -73,9 +73,7 @@ impl Dispatches {
             return screen.working(inner);
         };
         let profile = model.ask(ProfileOf(focus.of_kernel()));
-        let longest_ns = profile
-            .as_ref()
-            .and_then(|it| Some(it.spread.as_ref()?.max_ns));
+        let spread = profile.as_ref().and_then(|it| it.spread.as_ref());
         let (title, usual_ns) = match model.baseline_focus() {
             Some(before) => ("Change", model.mean_ns(&before)),
             None => (
@@ -97,7 +95,15 @@ impl Dispatches {
             Column::right("Workgroups", 10).spare(3).only_if(is_traced),
             Column::right("Duration", 9),
             Column::right(title, 9).spare(1),
-            Column::left("", bar).spare(4),
+            Column::left(
+                if spread.is_some_and(|it| it.is_logarithmic()) {
+                    "log scale"
+                } else {
+                    ""
+                },
+                bar,
+            )
+            .spare(4),
         ];
         match self.order {
             Order::AsRun => columns[usize::from(is_traced)].sort_by(false),
@@ -110,10 +116,14 @@ impl Dispatches {
         };
         table.draw(screen, inner, &mut self.scroll, |at| {
             let facts = model.run().facts(list[at]);
-            let share = facts
-                .duration_ns
-                .zip(longest_ns)
-                .map(|(ns, longest_ns)| 100.0 * ns / longest_ns);
+            let share =
+                facts
+                    .duration_ns
+                    .zip(spread)
+                    .map(|(ns, spread)| match spread.is_logarithmic() {
+                        true => 1.0 + 99.0 * spread.fraction(ns),
+                        false => 100.0 * ns / spread.max_ns,
+                    });
             Cells::Each(vec![
                 facts.id.to_string().into(),
                 facts

@@ -127,7 +127,10 @@ impl Kernels {
         let (against, is_traced) = (model.against(), summary.report.is_some());
         let mut columns = [
             Column::right("#", cells(summary.kernels.len().to_string().len())),
-            Column::name("Kernel", if inner.width < 100 { 26 } else { 40 }),
+            Column::kernel(
+                if inner.width < 100 { 22 } else { 40 },
+                model.has_full_names,
+            ),
             Column::right("Calls", 7).spare(1),
             Column::right("Total", 7),
             Column::right("Mean", 7),
@@ -219,7 +222,7 @@ impl View for Kernels {
             lists
         } else {
             let (lists, below) = split_bottom(area, (7 + edge).min(area.height / 2));
-            let (left, right) = split_left(below, below.width.saturating_sub(37));
+            let (left, right) = split_left(below, below.width.saturating_sub(40));
             profile::draw_brief(screen, left, right, model);
             lists
         };

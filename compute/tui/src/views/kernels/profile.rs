@@ -45,29 +45,7 @@ pub fn all(model: &Model, text: &mut Text, name_lines: usize) {
     let Some(focus) = model.focus() else { return };
     text.paragraph("", &model.run().kernels[focus.kernel].full, Tone::Faint);
     text.lines.truncate(name_lines);
-    text.heading("Durations");
-    durations(model, &focus, text, name_lines.clamp(3, 6));
-    let profile = model.ask(ProfileOf(focus.of_kernel()));
-    if let Some(spread) = profile
-        .as_ref()
-        .and_then(|it| it.spread.as_ref())
-        .filter(|it| it.count > 2)
-    {
-        let highest = spread.course.iter().copied().fold(0.0, f64::max);
-        text.blank();
-        text.push(
-            Line::toned("From first to last", Tone::Strong)
-                .with(format!("  up to {}", duration(highest)), Tone::Faint),
-        );
-        let shares: Vec<f64> = spread.course.iter().map(|ns| ns / highest).collect();
-        text.lines.extend(columns(
-            &resampled(&shares, text.width),
-            3,
-            model.tone(focus.kernel),
-        ));
-    }
-    text.heading("Resources");
-    resources(model, &focus, text);
+    figures(model, text, name_lines.clamp(1, 5) + 2);
     let Some(summary) = model.summary() else {
         return;
     };
@@ -86,6 +64,32 @@ pub fn all(model: &Model, text: &mut Text, name_lines: usize) {
             Tone::Faint,
         );
     }
+}
+
+/// With a histogram so many rows high.
+pub fn figures(model: &Model, text: &mut Text, rows: usize) {
+    let Some(focus) = model.focus() else { return };
+    text.heading("Durations");
+    durations(model, &focus, text, rows);
+    let profile = model.ask(ProfileOf(focus.of_kernel()));
+    if let Some(spread) = profile
+        .as_ref()
+        .and_then(|it| it.spread.as_ref())
+        .filter(|it| it.count > 2)
+    {
+        let course = resampled(&spread.course, text.width);
+        let highest = course.iter().copied().fold(0.0, f64::max);
+        text.blank();
+        text.push(
+            Line::toned("From first to last", Tone::Strong)
+                .with(format!("  up to {}", duration(highest)), Tone::Faint),
+        );
+        let shares: Vec<f64> = course.iter().map(|ns| ns / highest).collect();
+        text.lines
+            .extend(columns(&shares, rows / 2 + 1, model.tone(focus.kernel)));
+    }
+    text.heading("Resources");
+    resources(model, &focus, text);
 }
 
 fn durations(model: &Model, focus: &Focus, text: &mut Text, rows: usize) {

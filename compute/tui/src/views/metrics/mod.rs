@@ -6,7 +6,7 @@ mod tree;
 use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
-use rocprof_analysis::{Id, Table};
+use rocprof_analysis::{Id, Subject, Table};
 
 use super::{Hint, Reply, Sheet, View, WIDE, answered, figure, granted, needs_counters, word};
 use crate::data::counters::{ExplanationOf, Listing, TablesOf, UNLISTED};
@@ -99,12 +99,19 @@ impl Metrics {
             Listing::Search(words) => format!("Metrics that match /{words}"),
             Listing::Named { .. } => "Metrics".to_owned(),
         };
-        let inner = screen.pane(area, &title, format!("counts {}", model.per.label()));
+        let tables = self.tables(model);
+        let has_maps = granted(&tables[0])
+            .is_some_and(|all| all.iter().any(|it| it.subject == Subject::Channel));
+        let remark = if has_maps {
+            rows::legend()
+        } else {
+            format!("counts {}", model.per.label()).into()
+        };
+        let inner = screen.pane(area, &title, remark);
         self.strip = [32, 16]
             .into_iter()
             .find(|count| 2 * count + 10 <= inner.width.into())
             .unwrap_or(8);
-        let tables = self.tables(model);
         let Some(rows) =
             answered(screen, inner, model, &tables[0]).and_then(|_| self.rows(&tables))
         else {
@@ -163,7 +170,7 @@ impl Metrics {
             .ask(ExplanationOf(model.counted(focus), what))
             .as_deref()
         {
-            Some(Ok(all)) => match all.get(nth) {
+            Some(Ok(all)) => match all.get(nth).or(all.first()) {
                 Some(one) if is_brief => text.paragraph("", &one.description, Tone::Plain),
                 Some(one) => text.page(|page| page.explanation(one)),
                 None => {}
@@ -201,7 +208,7 @@ impl View for Metrics {
             .draw(screen, tree, model, self.is_in_tree, is_on_panel);
         let is_brief = area.width < 150 && area.height < 36;
         (area, below) = match area.width {
-            150.. => split_right(area, percent(area.width, 36)),
+            150.. if area.height < 44 => split_right(area, percent(area.width, 36)),
             _ if is_brief => split_bottom(area, 2 + screen.pane_rows()),
             _ => split_bottom(area, percent(area.height, 36)),
         };

@@ -5,11 +5,18 @@ use rocprof_analysis::{Cell, Reason, Row, Subject, Table, quantity};
 use rocprof_views::text::{most_telling, number};
 
 use crate::data::counters::UNLISTED;
+use crate::draw::area::{cells, split_top};
 use crate::draw::table::{self, Cells, Column, Scroll};
-use crate::draw::text::{change, faint, heat, meter};
-use crate::draw::{Line, Screen, Tone};
+use crate::draw::text::{change, faint, meter};
+use crate::draw::{ACCENT, Line, Screen, Tone};
 
-const SHADES: [&str; 4] = ["░░", "▒▒", "▓▓", "██"];
+/// Each from this multiple of the channels' mean on.
+const SHADES: [(f64, &str, Tone); 4] = [
+    (1.5, "█ ", Tone::Alarm),
+    (1.1, "▓ ", Tone::Caution),
+    (0.9, "▒ ", Tone::Good),
+    (0.0, "░ ", ACCENT),
+];
 
 /// Each with the position of its table.
 #[derive(Clone, Copy)]
@@ -96,7 +103,9 @@ impl<'a> Rows<'a> {
         for (at, table) in tables.iter().enumerate() {
             let mut own = Vec::new();
             if table.subject == Subject::Channel {
-                for column in 0..table.columns.len() {
+                // Of the quartiles over dispatches, one will do.
+                let median = table.columns.iter().position(|it| it == "Median");
+                for column in median.map_or(0..table.columns.len(), |at| at..at + 1) {
                     let has_values = mean(table, column).is_some();
                     own.extend((has_values || !hides_blanks).then_some(Item::Heat(at, column)));
                     let is_alive = channels(table, column).any(|it| it != 0.0);
@@ -158,22 +167,29 @@ impl<'a> Rows<'a> {
                 .any(|it| it.columns.iter().any(|it| it == name))
         };
         let has_range = has("Min") || self.tables.iter().any(|it| it.subject == Subject::Channel);
+        let units = self
+            .tables
+            .iter()
+            .flat_map(|it| &it.rows)
+            .filter_map(|it| Some(it.cells.first()?.unit.len()));
         let is_compared = self.before.is_some();
         let bar = if area.width >= 100 { 18 } else { 13 };
-        let columns =
-            [
-                Column::left("ID", 7).spare(7),
-                Column::name("Metric", 24),
-                Column::right("Value", 11),
-                Column::left("Unit", if area.width >= 100 { 20 } else { 14 })
-                    .spare(if is_compared { 3 } else { 1 }),
-                Column::right("Baseline", 11).spare(1).only_if(is_compared),
-                Column::right("Change", 7).only_if(is_compared),
-                Column::left("Of peak", bar).spare(2),
-                Column::right("Peak", 11).spare(4).only_if(has("Peak")),
-                Column::right("Min", 11).spare(6).only_if(has_range),
-                Column::right("Max", 11).spare(5).only_if(has_range),
-            ];
+        let columns = [
+            Column::left("ID", 7).spare(7),
+            Column::name("Metric", 24),
+            Column::right("Value", 11),
+            Column::left(
+                "Unit",
+                cells(units.max().unwrap_or(0)).clamp(4, if area.width >= 100 { 26 } else { 13 }),
+            )
+            .spare(1),
+            Column::right("Baseline", 11).spare(2).only_if(is_compared),
+            Column::right("Change", 7).only_if(is_compared),
+            Column::left("Of peak", bar).spare(3),
+            Column::right("Peak", 11).spare(4).only_if(has("Peak")),
+            Column::right("Min", 11).spare(6).only_if(has_range),
+            Column::right("Max", 11).spare(5).only_if(has_range),
+        ];
         let table = table::Table {
             columns: &columns,
             count: self.items.len(),
@@ -187,7 +203,7 @@ impl<'a> Rows<'a> {
                 .count()
         });
         scroll.show(
-            crate::draw::area::split_top(area, 1).1,
+            split_top(area, 1).1,
             table.cursor.map(|at| at + strips),
             table.count,
         );
@@ -210,14 +226,6 @@ impl<'a> Rows<'a> {
         let earlier = self.partner(table, row).and_then(|it| main_cell(table, it));
         let percent =
             value(cell(table, row, &["Pct of Peak"])).or(value(main.filter(|it| &*it.unit == "%")));
-        // Much of a hit rate is no sign of a limit.
-        let tone = |percent| {
-            if row.name.contains("hit_rate") {
-                crate::draw::ACCENT
-            } else {
-                heat(percent)
-            }
-        };
         vec![
             faint(if row.id == UNLISTED {
                 String::new()
@@ -236,7 +244,7 @@ impl<'a> Rows<'a> {
             faint(main.map_or("", |it| &it.unit)),
             shown(earlier),
             change(value(earlier), value(main)),
-            meter(percent, bar, percent.map_or(Tone::Plain, tone)),
+            meter(percent, bar, ACCENT),
             shown(cell(table, row, &["Peak"])),
             shown(cell(table, row, &["Min"])),
             shown(cell(table, row, &["Max"])),
@@ -247,9 +255,16 @@ impl<'a> Rows<'a> {
         let known = |value: Option<f64>| value.map_or(faint("n/a"), |it| short(it).into());
         let earlier = self.earlier(table).and_then(|it| mean(it, column));
         let own = mean(table, column);
+        let title = Some(table.columns[column].as_str())
+            .filter(|&it| it != "Median")
+            .unwrap_or("Mean of the channels");
+        let peak = hottest(table, column).zip(own).and_then(|(row, mean)| {
+            let ratio = value(row.cells.get(column))? / mean;
+            (ratio >= 1.1).then(|| format!("  {ratio:.1}x in {}", row.title))
+        });
         vec![
             faint(table.id.to_string()),
-            Line::from(&table.columns[column]).with(", mean", Tone::Faint),
+            Line::from(title).with(peak.unwrap_or_default(), Tone::Faint),
             known(own),
             faint(&*table.rows[0].cells[column].unit),
             known(earlier),
@@ -261,20 +276,16 @@ impl<'a> Rows<'a> {
         ]
     }
 
-    /// Shaded from 0 to the greatest, so that even channels look even.
     fn strip(&self, table: &Table, column: usize, first: usize) -> Line {
-        let most = channels(table, column).fold(f64::MIN_POSITIVE, f64::max);
+        let mean = mean(table, column).unwrap_or(0.0);
         let rows = table.rows.iter().skip(first).take(self.strip);
-        rows.fold(faint(format!("{first:>5} ")), |line, row| {
+        rows.fold(faint(format!("{first:>5}  ")), |line, row| {
             match value(row.cells.get(column)) {
                 None => line.with("  ", Tone::Plain),
-                Some(..=0.0) => line.with(" ·", Tone::Faint),
-                Some(value) => {
-                    let level = ((value / most * SHADES.len() as f64).ceil() as usize)
-                        .clamp(1, SHADES.len())
-                        - 1;
-                    line.with(SHADES[level], heat([0.0, 20.0, 50.0, 80.0][level]))
-                }
+                Some(value) => match SHADES.iter().find(|it| value > 0.0 && value >= it.0 * mean) {
+                    Some(&(_, shade, tone)) => line.with(shade, tone),
+                    None => line.with("· ", Tone::Faint),
+                },
             }
         })
     }
@@ -288,10 +299,16 @@ fn heading(table: &Table) -> Line {
     };
     let remark = match most_telling(table.rows.iter().flat_map(|row| &row.cells)) {
         Some(reason) if table.rows.iter().all(Row::is_blank) => format!("  {reason}"),
-        _ if table.subject == Subject::Channel => {
-            "  by channel: · 0  ░▒▓█ quarters of the max".to_owned()
-        }
         _ => String::new(),
     };
     Line::toned(format!("{id}{}", table.title), Tone::Strong).with(remark, Tone::Faint)
+}
+
+pub fn legend() -> Line {
+    let meanings = ["1.5x  ", "1.1x  ", "the mean  ", "under 0.9x  "];
+    let shades = SHADES.iter().zip(meanings);
+    let line = shades.fold(faint("channels: "), |line, (it, meaning)| {
+        line.with(it.1, it.2).with(meaning, Tone::Faint)
+    });
+    line.with("· none", Tone::Faint)
 }

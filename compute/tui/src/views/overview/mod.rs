@@ -6,7 +6,8 @@ mod panes;
 use ratatui::layout::{Position, Rect};
 use rocprof_text::duration;
 
-use super::{Hint, Reply, Sheet, Tab, Target, View, WIDE, figure, word};
+use super::kernels::profile;
+use super::{Hint, Reply, Sheet, Tab, Target, View, WIDE, figure, memory, word};
 use crate::data::{Concern, Scope, Summary};
 use crate::draw::area::{cells, percent, split_left, split_top, stack};
 use crate::draw::table::{Cells, Column, Scroll, Table};
@@ -14,6 +15,39 @@ use crate::draw::text::{Text, faint, kind};
 use crate::draw::{Line, Screen, Tone};
 use crate::input::Key;
 use crate::model::Model;
+
+#[derive(Clone, Copy)]
+enum Pane {
+    Time,
+    Kernels,
+    Findings,
+    Advice,
+    Loads,
+    Chart,
+    /// One of the other lists of a trace.
+    List(usize),
+    Profile,
+}
+
+/// Those that come first get room first.
+const NARROW: [Pane; 5] = [
+    Pane::Time,
+    Pane::Kernels,
+    Pane::Findings,
+    Pane::Advice,
+    Pane::Loads,
+];
+const LEFT: [Pane; 3] = [Pane::Time, Pane::Kernels, Pane::Chart];
+const RIGHT: [Pane; 8] = [
+    Pane::Findings,
+    Pane::Advice,
+    Pane::Loads,
+    Pane::List(0),
+    Pane::List(1),
+    Pane::List(2),
+    Pane::List(3),
+    Pane::Profile,
+];
 
 #[derive(Default)]
 pub struct Overview {
@@ -33,6 +67,99 @@ impl Overview {
         self.cursor = Some((summary.scope.clone(), at));
         if let Some(kernel) = summary.concerns[at].kernel {
             model.select_kernel(kernel);
+        }
+    }
+
+    fn draw_column(
+        &mut self,
+        screen: &mut Screen<'_>,
+        area: Rect,
+        panes: &[Pane],
+        model: &Model,
+        summary: &Summary,
+    ) {
+        let (width, edge) = (screen.inside(area).width, screen.pane_rows());
+        let concern = summary.concerns.get(self.at(summary));
+        let whose = model
+            .focus()
+            .map(|it| model.focus_label(&it))
+            .unwrap_or_default();
+        let text = |fill: &dyn Fn(&mut Text)| {
+            let mut text = Text::new(width);
+            fill(&mut text);
+            text.lines
+        };
+        // Each with its title, its remark, its lines, and the fewest and most rows worth having.
+        let content = |&pane: &Pane| {
+            let of_lines = |title: &str, remark: &str, lines: Vec<Line>, least: usize| {
+                let rows = [least, lines.len()];
+                (title.to_owned(), remark.to_owned(), lines, rows)
+            };
+            let drawn = |rows| (String::new(), String::new(), Vec::new(), rows);
+            match (pane, concern) {
+                (Pane::Time, _) => of_lines(
+                    "Where the time went",
+                    "",
+                    panes::time(model, summary, width, area.height >= 40),
+                    3,
+                ),
+                (Pane::Kernels, _) => drawn([
+                    4,
+                    summary.kernels.len() + usize::from(!summary.kernels.is_empty()),
+                ]),
+                (Pane::Findings, _) => drawn([3, summary.concerns.len().max(2)]),
+                (Pane::Advice, Some(it)) => {
+                    let mut lines = text(&|text| text.advice(&it.finding));
+                    // So that the panes stay where they are as the cursor moves.
+                    lines.resize(lines.len().max(4), Line::default());
+                    of_lines(&it.finding.title, subject(it, model), lines, 4)
+                }
+                (Pane::Loads, _) => {
+                    of_lines("Use of each unit", &whose, panes::loads(model, width), 7)
+                }
+                (Pane::Chart, _) if memory::has_values(model) => drawn([20, 32]),
+                (Pane::List(at), _) => {
+                    let (title, lines) = panes::list(at, summary, width);
+                    of_lines(title, "", lines, 4)
+                }
+                (Pane::Profile, _) => of_lines(
+                    "Selected kernel",
+                    &whose,
+                    text(&|text| profile::figures(model, text, 4)),
+                    12,
+                ),
+                (Pane::Advice | Pane::Chart, _) => drawn([0, 0]),
+            }
+        };
+        let contents: Vec<_> = panes.iter().map(content).collect();
+        let wish = |rows: [usize; 2]| {
+            rows.map(|it| {
+                if rows[1] == 0 {
+                    0
+                } else {
+                    cells(it).saturating_add(edge)
+                }
+            })
+            .into()
+        };
+        let places = stack(
+            area,
+            &contents.iter().map(|it| wish(it.3)).collect::<Vec<_>>(),
+        );
+        for ((pane, (title, remark, lines, _)), place) in panes.iter().zip(contents).zip(places) {
+            match pane {
+                Pane::Kernels => panes::kernels(screen, place, model, summary, &mut self.kernels),
+                Pane::Findings => self.draw_findings(screen, place, model, summary),
+                Pane::Chart => drop(memory::draw_chart(screen, place, model, None)),
+                Pane::Advice => {
+                    let inner = screen.pane(place, &title, remark);
+                    screen.excerpt(inner, &lines);
+                }
+                _ => {
+                    let inner = screen.pane(place, &title, remark);
+                    screen.lines(inner, &lines);
+                }
+            }
         }
     }
 
@@ -77,12 +204,9 @@ impl Overview {
             .iter()
             .map(|it| it.finding.title.len())
             .max();
+        let title_width = longest.unwrap_or(0).min(percent(inner.width, 42).into());
         let columns = [
             Column::left("", 5),
-            Column::left(
-                "",
-                cells(longest.unwrap_or(0)).min(percent(inner.width, 42)),
-            ),
             Column::name("", 10),
             Column::left("", 3).only_if(pairing.is_some()),
             Column::right("", 7),
@@ -96,8 +220,9 @@ impl Overview {
             let concern = &summary.concerns[at];
             Cells::Each(vec![
                 kind(&concern.finding),
-                concern.finding.title.as_str().into(),
-                subject(concern, model).into(),
+                Line::from(&concern.finding.title)
+                    .padded(title_width)
+                    .with(format!("  {}", subject(concern, model)), Tone::Faint),
                 Line::toned(if is_new(concern) { "new" } else { "" }, Tone::Caution),
                 faint(concern.finding.stake_ns.map(duration).unwrap_or_default()),
             ])
@@ -130,82 +255,16 @@ impl View for Overview {
         let (top, area) = split_top(area, cells(title.len()));
         screen.lines(split_left(top, 1).1, &title);
 
-        let (left, right) = match area.width >= WIDE {
-            true => split_left(area, percent(area.width, 54)),
-            false => (area, area),
-        };
-        let (edge, is_tall) = (screen.pane_rows(), area.height >= 40);
-        let wish = |least: u16, most: usize| {
-            if most == 0 {
-                (0, 0)
-            } else {
-                (least + edge, cells(most).saturating_add(edge))
+        let columns = match area.width >= WIDE {
+            true => {
+                let (left, right) = split_left(area, percent(area.width, 54));
+                vec![(left, &LEFT[..]), (right, &RIGHT[..])]
             }
+            false => vec![(area, &NARROW[..])],
         };
-        let time = panes::time(model, &summary, screen.inside(left).width, is_tall);
-        let concern = summary.concerns.get(self.at(&summary));
-        let mut advice = Text::new(screen.inside(right).width);
-        let mut loads = panes::loads(model, screen.inside(right).width);
-        if let Some(concern) = concern {
-            advice.advice(&concern.finding);
+        for (column, panes) in columns {
+            self.draw_column(screen, column, panes, model, &summary);
         }
-        let own = [
-            wish(3, time.len()),
-            wish(
-                4,
-                summary.kernels.len() + usize::from(!summary.kernels.is_empty()),
-            ),
-        ];
-        let found = [
-            wish(3, summary.concerns.len().max(2)),
-            wish(4, advice.lines.len()),
-        ];
-        let places = if left == right {
-            let places = stack(
-                area,
-                &[
-                    own[0],
-                    own[1],
-                    found[0],
-                    found[1],
-                    wish(cells(loads.len()), loads.len()),
-                ],
-            );
-            loads.truncate(places[4].height.into());
-            places
-        } else {
-            let others = panes::others(&summary, screen.inside(right).width);
-            let mut wishes = vec![
-                found[0],
-                wish(
-                    6,
-                    advice.lines.len().max(6 * usize::from(concern.is_some())),
-                ),
-                wish(8, loads.len()),
-            ];
-            wishes.extend(others.iter().map(|it| wish(4, it.1.len())));
-            let places = stack(right, &wishes);
-            for ((title, lines), &place) in others.iter().zip(&places[3..]) {
-                let inner = screen.pane(place, title, "");
-                screen.lines(inner, lines);
-            }
-            [stack(left, &own), places].concat()
-        };
-
-        let inner = screen.pane(places[0], "Where the time went", "");
-        screen.lines(inner, &time);
-        panes::kernels(screen, places[1], model, &summary, &mut self.kernels);
-        self.draw_findings(screen, places[2], model, &summary);
-        if let Some(concern) = concern {
-            let inner = screen.pane(places[3], &concern.finding.title, subject(concern, model));
-            screen.excerpt(inner, &advice.lines);
-        }
-        let whose = model
-            .focus()
-            .map(|it| model.focus_label(&it))
-            .unwrap_or_default();
-        let inner = screen.pane(places[4], "Use of each unit", whose);
-        screen.lines(inner, &loads);
     }
 
     fn key(&mut self, key: Key, model: &mut Model) -> Reply {

@@ -233,7 +233,7 @@ pub fn kernels(
     let inner = screen.pane(area, "Top kernels", count(summary.kernels.len()));
     let against = model.against();
     let columns = [
-        Column::name("Kernel", 28),
+        Column::kernel(28, model.has_full_names),
         Column::right("Calls", 7).spare(2),
         Column::right("Total", 7),
         Column::right("Mean", 7).spare(1),
@@ -307,11 +307,11 @@ pub fn loads(model: &Model, width: u16) -> Vec<Line> {
     text.lines
 }
 
-/// The top of the other lists of a trace, each with its title.
-pub fn others(summary: &Summary, width: u16) -> Vec<(&'static str, Vec<Line>)> {
-    const MOST_ROWS: usize = 40;
+/// The top of one of the other lists of a trace, with its title.
+pub fn list(which: usize, summary: &Summary, width: u16) -> (&'static str, Vec<Line>) {
+    const MOST_ROWS: usize = 10;
     let Some(report) = &summary.report else {
-        return Vec::new();
+        return Default::default();
     };
     let room = usize::from(width).saturating_sub(24);
     let line = |name: &str, timing: &Timing| {
@@ -339,8 +339,8 @@ pub fn others(summary: &Summary, width: u16) -> Vec<(&'static str, Vec<Line>)> {
                 .padded(room)
                 .with(figures, Tone::Plain)
         });
-    vec![
-        (
+    match which {
+        0 => (
             "Top ranges",
             report
                 .ranges
@@ -349,14 +349,14 @@ pub fn others(summary: &Summary, width: u16) -> Vec<(&'static str, Vec<Line>)> {
                 .map(|it| line(&it.name, &it.timing))
                 .collect(),
         ),
-        (
+        1 => (
             "Top API calls",
             calls
                 .take(MOST_ROWS)
                 .map(|it| line(&it.name, &it.own))
                 .collect(),
         ),
-        (
+        2 => (
             "Copies",
             report
                 .copies
@@ -364,6 +364,6 @@ pub fn others(summary: &Summary, width: u16) -> Vec<(&'static str, Vec<Line>)> {
                 .map(|it| line(&it.name, &it.timing))
                 .collect(),
         ),
-        ("Longest gaps", gaps.collect()),
-    ]
+        _ => ("Longest gaps", gaps.take(MOST_ROWS).collect()),
+    }
 }

@@ -142,7 +142,7 @@ impl RooflineView {
         let inner = screen.pane(area, "Points", "");
         let columns = [
             Column::right("#", 3),
-            Column::name("Kernel", 18),
+            Column::kernel(18, model.has_full_names),
             Column::right("Performance", 13),
             Column::left("Of its roof", 13).spare(1),
         ];
@@ -295,7 +295,17 @@ impl View for RooflineView {
             remark += &format!("; t: {}", scene.data_types.join(" "));
         }
         let inner = screen.pane(plot, &scene.plot.title(), remark);
-        match paint::paint(screen, inner, &scene, |kernel| number(model, kernel)) {
+        let room = if inner.width >= 100 { 24 } else { 0 };
+        let name = |kernel| {
+            format!(
+                "#{} {}",
+                number(model, kernel),
+                rocprof_text::elide(model.label(kernel), room)
+            )
+            .trim_end()
+            .to_owned()
+        };
+        match paint::paint(screen, inner, &scene, name) {
             Some(marks) => self.marks = marks,
             None => screen.message(
                 inner,

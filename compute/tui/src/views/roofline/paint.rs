@@ -32,7 +32,7 @@ pub fn paint(
     screen: &mut Screen<'_>,
     area: Rect,
     scene: &Scene,
-    number: impl Fn(usize) -> String,
+    name: impl Fn(usize) -> String,
 ) -> Option<Vec<(Position, usize)>> {
     let mut all = scene.plot.clone();
     all.points.extend(scene.earlier.clone());
@@ -73,13 +73,7 @@ pub fn paint(
     for &at in order.iter().rev() {
         for (level, place) in painter.places(&scene.plot.points[at]).into_iter().rev() {
             let (x, y) = painter.dots.cell(place);
-            let style = screen.style(Tone::Series(level));
-            let style = if Some(at) == scene.selected {
-                style.reversed().bold()
-            } else {
-                style
-            };
-            screen.put_styled(x, y, MARKERS[level % MARKERS.len()], style);
+            screen.put(x, y, MARKERS[level % MARKERS.len()], Tone::Series(level));
             marks.push((Position::new(x, y), scene.kernels[at]));
         }
     }
@@ -87,7 +81,7 @@ pub fn paint(
         painter.label_point(
             screen,
             &scene.plot.points[at],
-            &number(scene.kernels[at]),
+            &name(scene.kernels[at]),
             Some(at) == scene.selected,
         );
     };
@@ -117,7 +111,7 @@ impl Painter<'_> {
         (x.into(), y.into())
     }
 
-    fn label_point(&self, screen: &mut Screen<'_>, point: &Point, number: &str, is_selected: bool) {
+    fn label_point(&self, screen: &mut Screen<'_>, point: &Point, name: &str, is_selected: bool) {
         let cells: Vec<_> = self
             .places(point)
             .into_iter()
@@ -126,19 +120,19 @@ impl Painter<'_> {
         let (Some(&(left, y)), Some(&(right, _))) = (cells.iter().min(), cells.iter().max()) else {
             return;
         };
-        let length = number.len() as i32 + 1;
+        let length = Line::from(name).width() as i32;
         if !is_selected {
             self.dots.label(
                 screen,
-                &faint(format!("#{number}")),
-                &[(right + 1, y), (left - length, y)],
+                &faint(name),
+                &[(right + 2, y), (left - length - 1, y)],
             );
             return;
         }
         let [after, before, apart] = [
-            format!("◀ #{number}"),
-            format!("#{number} ▶"),
-            format!("[#{number}]"),
+            format!("◀ {name}"),
+            format!("{name} ▶"),
+            format!("[{name}]"),
         ];
         let attempts = [
             (after, vec![(right + 1, y), (right + 2, y)]),

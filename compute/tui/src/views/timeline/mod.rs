@@ -34,6 +34,8 @@ pub struct Timeline {
     mark_ns: Option<u64>,
     /// The selected dispatch when this view last looked.
     seen: Option<Dispatch>,
+    /// Whether rows with nothing on the screen are left out.
+    hides_quiet: bool,
     search: String,
     /// The search that the cursor has already gone to.
     searched: String,
@@ -45,17 +47,22 @@ pub struct Timeline {
     map: Rect,
 }
 
-/// The positions of the rows that the selection of GPUs leaves.
-fn shown_rows(index: &Index, model: &Model) -> Vec<usize> {
-    let is_shown = |&at: &usize| {
-        index.rows[at]
-            .gpu
-            .is_none_or(|gpu| model.scope.has_gpu(gpu.into()))
-    };
-    (0..index.rows.len()).filter(is_shown).collect()
-}
-
 impl Timeline {
+    /// The positions of the rows that are listed.
+    fn rows(&self, index: &Index, model: &Model) -> Vec<usize> {
+        let span = self.camera.span();
+        let is_shown = |&at: &usize| {
+            let row = &index.rows[at];
+            let is_quiet = || {
+                !matches!(row.kind, Kind::Heading | Kind::Gpu)
+                    && index.spans(row).overlapping(&span).is_empty()
+            };
+            row.gpu.is_none_or(|gpu| model.scope.has_gpu(gpu.into()))
+                && !(self.hides_quiet && at != self.row && is_quiet())
+        };
+        (0..index.rows.len()).filter(is_shown).collect()
+    }
+
     pub fn show(&mut self, target: Target, model: &mut Model) {
         self.with_index(model, |view, index, model| match target {
             Target::Gap(gpu, span) => view.go_to_gap(index, gpu, &span),
@@ -89,9 +96,15 @@ impl Timeline {
             if let Some(window) = &model.scope.window {
                 self.camera.fit(window, 1.2);
             }
-            self.cursor_ns = self.camera.edge(self.camera.columns / 2);
+            // Where things happen, so that zooming in shows something.
+            let middle = index
+                .main_row(&model.scope.gpus)
+                .and_then(|row| row.events.get(row.events.len() / 2));
+            self.cursor_ns = self
+                .camera
+                .clamp(middle.map_or(0, |&it| index.span(it).start));
         }
-        let rows = shown_rows(index, model);
+        let rows = self.rows(index, model);
         let is_stop = |at: &usize| index.rows[*at].kind != Kind::Heading;
         if !rows.contains(&self.row) || !is_stop(&self.row) {
             (self.row, self.picked) = (rows.into_iter().find(is_stop)?, None);
@@ -212,6 +225,11 @@ impl View for Timeline {
                 ("+ -", "zoom", "zoom in or out at the cursor"),
                 ("H L", "pan", "pan left or right; Shift and an arrow too"),
                 ("f", "fit", "zoom to the record under the cursor"),
+                (
+                    "z",
+                    "",
+                    "hide or show the rows that have nothing on the screen",
+                ),
                 ("0", "", "show the whole trace"),
                 (
                     "}",
@@ -256,16 +274,12 @@ impl View for Timeline {
 
     fn sheet(&self, model: &Model) -> Option<Sheet> {
         let (index, span) = (self.own_index(model)?, self.camera.span());
-        let rows = shown_rows(index, model).into_iter();
+        let rows = self.rows(index, model).into_iter();
         let rows = rows
             .filter(|&at| matches!(index.rows[at].kind, Kind::Work | Kind::Calls | Kind::Ranges));
         let stretch = |at: usize| {
-            let spans = index.spans(&index.rows[at]);
-            let [first, end] = [span.start, span.end].map(|ns| spans.starting_before(ns));
-            let reaching = first
-                .checked_sub(1)
-                .filter(|&it| spans.get(it).end > span.start);
-            (reaching.unwrap_or(first)..end).map(move |position| (at, position))
+            let positions = index.spans(&index.rows[at]).overlapping(&span);
+            positions.map(move |position| (at, position))
         };
         let places = rows.map(stretch).collect::<Vec<_>>().into_iter().flatten();
         let (runs, run) = (model.runs.clone(), model.scope.run);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::layout::Position;
 use rocprof_text::duration;
 
-use super::{Timeline, shown_rows};
+use super::Timeline;
 use crate::data::Dispatch;
 use crate::index::{Event, Index, Kind, Record};
 use crate::input::{Key, Mouse};
@@ -16,12 +16,7 @@ impl Timeline {
     pub(super) fn on_key(&mut self, key: Key, index: &Index, model: &mut Model) -> Reply {
         let count = index.rows[self.row].events.len();
         match (key, self.mark_ns) {
-            (Key::Left, Some(_)) => {
-                self.move_cursor(self.cursor_ns.saturating_sub(self.camera.step_ns()))
-            }
-            (Key::Right, Some(_)) => {
-                self.move_cursor(self.cursor_ns.saturating_add(self.camera.step_ns()))
-            }
+            (Key::Left | Key::Right, Some(_)) => self.nudge(key == Key::Right, 1),
             (Key::Home, Some(_)) => self.move_cursor(0),
             (Key::End, Some(_)) => self.move_cursor(u64::MAX),
             (Key::Escape, Some(_)) => self.mark_ns = None,
@@ -39,9 +34,9 @@ impl Timeline {
             (Key::Char('-' | '_'), _) => self.camera.zoom(0.5, self.cursor_ns),
             (Key::Char('0'), _) => self.camera = self.camera.whole(),
             (Key::Char(c @ ('H' | 'L')), _) => {
-                let column = self.camera.column(self.cursor_ns).unwrap_or(0);
                 self.camera.pan(c == 'L');
-                (self.cursor_ns, self.picked) = (self.camera.edge(column), None);
+                self.nudge(c == 'L', self.camera.columns / 4);
+                self.picked = None;
             }
             (Key::Char('f'), _) => match self.picked_span(index).or(model.scope.window.clone()) {
                 Some(span) => {
@@ -50,6 +45,7 @@ impl Timeline {
                 }
                 None => model.say("No record is under the cursor. ← and → select one."),
             },
+            (Key::Char('z'), _) => self.hides_quiet ^= true,
             (Key::Char('w'), _) => choose(self.camera.span(), model),
             (Key::Char('V'), _) => match self.picked_span(index) {
                 Some(span) => choose(span, model),
@@ -82,7 +78,7 @@ impl Timeline {
                 self.camera.centre(self.camera.whole().edge(column));
             }
             Mouse::Press => {
-                let rows = shown_rows(index, model);
+                let rows = self.rows(index, model);
                 let row = self.scroll.row_at(place, rows.len()).map(|at| rows[at]);
                 self.row = row
                     .filter(|&it| index.rows[it].kind != Kind::Heading)
@@ -125,6 +121,14 @@ impl Timeline {
     fn move_cursor(&mut self, time_ns: u64) {
         self.cursor_ns = self.camera.whole().clamp(time_ns);
         self.camera.reveal(self.cursor_ns);
+    }
+
+    fn nudge(&mut self, is_forward: bool, columns: u16) {
+        let distance_ns = self.camera.step_ns().saturating_mul(columns.into());
+        self.move_cursor(match is_forward {
+            true => self.cursor_ns.saturating_add(distance_ns),
+            false => self.cursor_ns.saturating_sub(distance_ns),
+        });
     }
 
     fn pick(&mut self, at: usize, index: &Index, model: &mut Model) {
@@ -203,7 +207,10 @@ impl Timeline {
             (false, None) => after.checked_sub(1),
             (false, Some(_)) => before.checked_sub(1),
         };
-        let Some(nearest) = nearest else { return };
+        let Some(nearest) = nearest else {
+            self.nudge(is_forward, 1);
+            return self.pick_under_cursor(index, model);
+        };
         let there = self.camera.around(spans.get(nearest).start);
         let [first, end] = [there.start, there.end].map(|ns| spans.starting_before(ns));
         let among = if is_forward {
@@ -215,7 +222,7 @@ impl Timeline {
     }
 
     fn change_row(&mut self, key: Key, index: &Index, model: &mut Model) {
-        let mut rows = shown_rows(index, model);
+        let mut rows = self.rows(index, model);
         rows.retain(|&at| index.rows[at].kind != Kind::Heading);
         if let Some(to) =
             self.scroll
@@ -228,7 +235,7 @@ impl Timeline {
 
     /// On the GPU of the cursor's row, or else the nearest above.
     fn next_gap(&mut self, is_forward: bool, index: &Index, model: &mut Model) {
-        let mut gpus = shown_rows(index, model);
+        let mut gpus = self.rows(index, model);
         gpus.retain(|&at| index.rows[at].kind == Kind::Gpu);
         let Some(&row) = gpus.iter().rfind(|&&it| it <= self.row).or(gpus.first()) else {
             return model.say("This trace has no work of a GPU, and so no gaps.");

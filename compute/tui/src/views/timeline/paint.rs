@@ -7,12 +7,12 @@ use ratatui::layout::Rect;
 use rocprof_text::{counted, duration};
 use rocprof_traces::trace::Task;
 
+use super::Timeline;
 use super::camera::Camera;
-use super::{Timeline, shown_rows};
 use crate::data::matches::Matches;
 use crate::draw::area::{cells, percent, row, split_bottom, split_left, split_top};
 use crate::draw::chart::level;
-use crate::draw::text::{Text, faint, moment, prefix};
+use crate::draw::text::{Text, faint, moment, prefix, squeezed};
 use crate::draw::{ACCENT, Line, Screen, Tone};
 use crate::index::{Event, Index, Kind, Record, Row, Slice};
 use crate::model::{Model, window_label};
@@ -40,17 +40,17 @@ impl Timeline {
         model: &Model,
     ) {
         let is_tall = area.height >= 30;
-        let (area, below) = split_bottom(area, screen.pane_rows() + if is_tall { 6 } else { 3 });
+        let (area, below) = split_bottom(area, screen.pane_rows() + if is_tall { 5 } else { 3 });
         let inner = screen.pane(
             below,
             "At the cursor",
             moment(self.cursor_ns, self.camera.step_ns()),
         );
         let mut text = Text::new(inner.width);
-        self.describe(index, model, &mut text, if is_tall { 3 } else { 0 });
+        self.describe(index, model, &mut text, if is_tall { 2 } else { 0 });
         screen.excerpt(inner, &text.lines);
 
-        let titles = percent(area.width, 16).clamp(14, 36);
+        let titles = percent(area.width, 19).clamp(14, 40);
         self.camera.columns = screen.inside(area).width.saturating_sub(titles + 1).max(1);
         let painter = Painter {
             index,
@@ -93,7 +93,7 @@ impl Timeline {
             painter.row(screen, place, row, None);
         }
 
-        let rows = shown_rows(index, model);
+        let rows = self.rows(index, model);
         let shown = self
             .scroll
             .show(rest, rows.iter().position(|&it| it == self.row), rows.len());
@@ -123,7 +123,10 @@ impl Timeline {
             let x = self.plot.x + column;
             screen.put(x, map.y + 2, '▼', ACCENT);
             for y in map.y + 3..drawn.bottom() {
-                if screen.symbol(x, y) == ' ' && !screen.is_reversed(x, y) {
+                let is_between_words = [x - 1, x + 1]
+                    .iter()
+                    .all(|&x| screen.symbol(x, y).is_alphanumeric());
+                if screen.symbol(x, y) == ' ' && !is_between_words && !screen.is_reversed(x, y) {
                     screen.put(x, y, '┊', ACCENT);
                 }
             }
@@ -215,9 +218,13 @@ impl Painter<'_> {
             Kind::Gpu => (row.title.as_str(), Tone::Strong),
             _ => (row.title.as_str(), Tone::Plain),
         };
+        let title = squeezed(
+            &Line::toned(title, tone),
+            usize::from(area.width).saturating_sub(1),
+        );
         screen.line(
             area,
-            &Line::toned(if is_cursor { "▶" } else { " " }, ACCENT).with(title, tone),
+            &Line::toned(if is_cursor { "▶" } else { " " }, ACCENT).then(title),
         );
         if is_cursor {
             screen.highlight(split_left(area, 1).1);
