@@ -5,10 +5,12 @@
 //! It needs the recorded workloads, with `tools/scale-workload` beside their `data` folder, and
 //! GNU time. Scaled inputs are kept in the target folder.
 
-use std::path::{Path, PathBuf};
+mod support;
+
+use std::env;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -41,7 +43,7 @@ fn main() -> Result<()> {
         if !chosen.is_empty() && !chosen.contains(&dispatches) {
             continue;
         }
-        let folder = input(&workloads, dispatches)?;
+        let folder = support::workload(&workloads, dispatches)?;
         let csv = folder.join("pmc_perf.csv");
         let runs = if dispatches < 100 { 20 } else { 3 };
         let ours = Path::new(env!("CARGO_BIN_EXE_rocprof-compute"));
@@ -59,36 +61,6 @@ fn main() -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn input(workloads: &Path, dispatches: u32) -> Result<PathBuf> {
-    if dispatches == 3 {
-        return Ok(workloads.join("no_roof/MI300X_A1"));
-    }
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mi200-{dispatches}"));
-    if !folder.exists() {
-        let unfinished = folder.with_extension("partial");
-        if unfinished.exists() {
-            fs::remove_dir_all(&unfinished)?;
-        }
-        let mut scale = Command::new(workloads.join("../../tools/scale-workload"));
-        scale.arg(workloads.join("vcopy/MI200")).arg(&unfinished);
-        scale.args([
-            "--kernels=50",
-            "--seed=1",
-            "--complete",
-            &format!("--dispatches={dispatches}"),
-        ]);
-        ensure!(
-            scale
-                .status()
-                .context("cannot run scale-workload")?
-                .success(),
-            "scale-workload failed"
-        );
-        fs::rename(unfinished, &folder)?;
-    }
-    Ok(folder)
 }
 
 /// The least seconds and the most megabytes of several runs.

@@ -54,11 +54,7 @@ pub struct Desktop {
 impl Desktop {
     pub fn new(model: Model) -> Self {
         Self {
-            tab: if model.baseline.is_some() {
-                Tab::Compare
-            } else {
-                Tab::Overview
-            },
+            tab: Tab::first(&model),
             model,
             views: Views::default(),
             history: Vec::new(),

@@ -76,6 +76,7 @@ impl Question for MatchesOf {
 impl Matches {
     pub fn has(&self, index: &Index, event: Event) -> bool {
         match index.record(event) {
+            Record::Sample(_) => false,
             Record::Call(call) => self.functions[call.function as usize],
             Record::Range(range) => self.texts[range.name as usize],
             Record::Work(_, work) => match work.task {

@@ -3,6 +3,7 @@
 pub mod counters;
 mod desk;
 pub mod dispatches;
+pub mod flame;
 mod load;
 pub mod matches;
 mod pairing;

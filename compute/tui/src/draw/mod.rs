@@ -72,6 +72,18 @@ impl<'a> Screen<'a> {
         self.buffer.set_style(area, style);
     }
 
+    /// A solid bar that is set off from the next, with as much of a label as fits.
+    pub fn bar(&mut self, area: Rect, label: &str, tone: Tone) {
+        let (inner, edge) = area::split_right(area, 1);
+        self.fill(inner, '█', tone);
+        self.fill(edge, '▉', tone);
+        self.write(
+            if inner.is_empty() { edge } else { inner },
+            label,
+            self.style(tone).reversed(),
+        );
+    }
+
     /// Marks what the cursor is on.
     pub fn highlight(&mut self, area: Rect) {
         self.restyle(

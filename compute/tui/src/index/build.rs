@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rocprof_events::Span;
-use rocprof_traces::Trace;
 use rocprof_traces::trace::{Gpu, Lane, Process, Work};
+use rocprof_traces::{Activity, Trace};
 
-use super::{Event, Index, Kind, Levels, List, Record, Row, Source};
+use super::{Event, Gauge, Index, Kind, Levels, List, Record, Row, Source};
 
 /// Spans that nest deeper share the last row.
 const MOST_DEPTHS: usize = 12;
@@ -50,6 +50,14 @@ enum Owner {
     Process,
     Thread(u32),
     Others,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Layer {
+    Ranges,
+    Calls,
+    Running,
+    Waiting,
 }
 
 /// The rows of one stream or thread. A span goes to the first in which it has room.
@@ -96,6 +104,7 @@ impl Row {
             events,
             after: Vec::new(),
             active_ns: 0..0,
+            gauge: None,
             levels: Levels::default(),
         }
     }
@@ -143,6 +152,11 @@ impl Index {
             let title = format!("{} {}", process.label(), process.host);
             rows.push(Row::heading(title.trim_end().to_owned()));
         }
+        let running = process
+            .stacks
+            .iter()
+            .filter(|it| it.activity == Activity::Running);
+        let of_samples = running.map(|it| (it.tid, it.span));
         let of_ranges = process
             .ranges
             .iter()
@@ -152,7 +166,8 @@ impl Index {
                 .calls
                 .iter()
                 .map(|it| (it.tid, it.span))
-                .chain(of_ranges),
+                .chain(of_ranges)
+                .chain(of_samples),
         );
         let owner = |tid| {
             if main.contains(&tid) {
@@ -161,7 +176,7 @@ impl Index {
                 Owner::Others
             }
         };
-        let mut threads: BTreeMap<(Owner, bool), Stack> = BTreeMap::new();
+        let mut threads: BTreeMap<(Owner, Layer), Stack> = BTreeMap::new();
         for list in lists {
             if let Source::Work(gpu) = self.lists[list as usize].source {
                 self.gpu_rows(&process.gpus[gpu], list, rows);
@@ -169,9 +184,16 @@ impl Index {
             }
             for event in self.events_of(list) {
                 let key = match self.record(event) {
-                    Record::Call(call) => (owner(call.tid), true),
-                    Record::Range(range) => (range.tid.map_or(Owner::Process, owner), false),
-                    Record::Work(..) => continue,
+                    Record::Call(call) => (owner(call.tid), Layer::Calls),
+                    Record::Range(range) => {
+                        (range.tid.map_or(Owner::Process, owner), Layer::Ranges)
+                    }
+                    Record::Sample(it) if it.activity == Activity::Running => {
+                        (owner(it.tid), Layer::Running)
+                    }
+                    // Threads that never work would only fill the screen with their waits.
+                    Record::Sample(it) if main.contains(&it.tid) => (owner(it.tid), Layer::Waiting),
+                    Record::Work(..) | Record::Sample(_) => continue,
                 };
                 let span = self.span(event);
                 threads
@@ -180,19 +202,28 @@ impl Index {
                     .add(event, span.start, span.end);
             }
         }
-        for ((owner, are_calls), stack) in threads {
-            let (noun, kind) = if are_calls {
-                ("thread", Kind::Calls)
-            } else {
-                ("ranges", Kind::Ranges)
+        for ((owner, layer), stack) in threads {
+            let (noun, kind) = match layer {
+                Layer::Ranges => ("ranges", Kind::Ranges),
+                Layer::Calls => ("thread", Kind::Calls),
+                Layer::Running => ("CPU", Kind::Samples),
+                Layer::Waiting => ("waits", Kind::Samples),
             };
             let title = match owner {
                 Owner::Process => noun.to_owned(),
                 Owner::Thread(tid) => format!("{noun} {tid}"),
-                Owner::Others if are_calls => format!("{others} more threads"),
-                Owner::Others => "more ranges".to_owned(),
+                Owner::Others => format!("{noun}, {others} more"),
             };
             rows.extend(stack.into_rows(title, kind, None));
+        }
+        for track in &process.tracks {
+            let gauge = Some(Gauge::new(track, process)).filter(|it| it.greatest > 0.0);
+            if gauge.is_some() {
+                rows.push(Row {
+                    gauge,
+                    ..Row::new(track.name.clone(), Kind::Gauge, Vec::new())
+                });
+            }
         }
     }
 
@@ -327,7 +358,7 @@ fn lists(trace: &Trace, is_wanted: impl Fn(&Process) -> bool) -> Vec<List> {
         .filter(|it| is_wanted(it.1));
     let lists = wanted.flat_map(|(process, own)| {
         let sources = (0..own.gpus.len()).map(Source::Work);
-        let sources = sources.chain([Source::Calls, Source::Ranges]);
+        let sources = sources.chain([Source::Calls, Source::Ranges, Source::Samples]);
         sources.map(move |source| List {
             process,
             source,

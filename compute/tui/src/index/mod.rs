@@ -3,13 +3,15 @@
 //! Times here are counted from the first record of the trace.
 
 mod build;
+mod gauge;
 mod levels;
 
 use std::ops::Range;
 
 use rocprof_traces::Trace;
-use rocprof_traces::trace::{self, Call, Gpu, Process, Work};
+use rocprof_traces::trace::{self, Call, Gpu, HostSample, Process, Work};
 
+use gauge::Gauge;
 use levels::Levels;
 pub use levels::{Slice, Spans};
 
@@ -25,6 +27,7 @@ pub enum Record<'a> {
     Work(&'a Gpu, &'a Work),
     Call(&'a Call),
     Range(&'a trace::Range),
+    Sample(&'a HostSample),
 }
 
 /// One of the trace's lists of records.
@@ -41,6 +44,7 @@ enum Source {
     Work(usize),
     Calls,
     Ranges,
+    Samples,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +55,10 @@ pub enum Kind {
     Work,
     Ranges,
     Calls,
+    /// Of the stacks of a thread, while it ran or while it did not.
+    Samples,
+    /// It has no records.
+    Gauge,
     /// All dispatches of one kernel.
     Kernel(usize),
 }
@@ -66,6 +74,7 @@ pub struct Row {
     after: Vec<u32>,
     /// Of a GPU, from its first work to its last.
     pub active_ns: Range<u64>,
+    pub gauge: Option<Gauge>,
     levels: Levels,
 }
 
@@ -89,6 +98,7 @@ impl Index {
             Source::Work(gpu) => Record::Work(&process.gpus[gpu], &process.gpus[gpu].work[at]),
             Source::Calls => Record::Call(&process.calls[at]),
             Source::Ranges => Record::Range(&process.ranges[at]),
+            Source::Samples => Record::Sample(&process.stacks[at]),
         }
     }
 
@@ -99,6 +109,7 @@ impl Index {
             Record::Work(_, work) => work.span,
             Record::Call(call) => call.span,
             Record::Range(range) => range.span,
+            Record::Sample(sample) => sample.span,
         };
         let process = self.process(event);
         process.elapsed_ns(span.start_ns)..process.elapsed_ns(span.end_ns.max(span.start_ns))
@@ -119,9 +130,17 @@ impl Index {
         }
     }
 
-    /// How much of each slice has work; for a GPU, that is the part that is no gap.
+    /// How much of each slice has work; for a GPU, that is the part that is no gap, and for a
+    /// gauge its share of its greatest value.
     pub fn activity(&self, row: &Row, edges: &[u64]) -> Vec<Slice> {
         let mut slices = self.spans(row).slices(edges);
+        if let Some(gauge) = &row.gauge {
+            for (slice, edges) in slices.iter_mut().zip(edges.windows(2)) {
+                slice.covered = gauge
+                    .mean(edges[0], edges[1])
+                    .map_or(0.0, |it| it / gauge.greatest);
+            }
+        }
         if row.kind == Kind::Gpu {
             for (slice, edges) in slices.iter_mut().zip(edges.windows(2)) {
                 let [from, to] =
@@ -146,6 +165,12 @@ impl Index {
             Record::Work(_, work) => self.trace.name_of(work),
             Record::Call(call) => &self.trace.functions[call.function as usize].name,
             Record::Range(range) => &self.trace.texts[range.name as usize],
+            Record::Sample(sample) => self
+                .trace
+                .stacks
+                .functions_of(sample.stack)
+                .next()
+                .map_or("", |it| &it.name),
         }
     }
 
@@ -188,6 +213,7 @@ impl Index {
             Source::Work(gpu) => process.gpus[gpu].work.len(),
             Source::Calls => process.calls.len(),
             Source::Ranges => process.ranges.len(),
+            Source::Samples => process.stacks.len(),
         };
         (0..count as u32).map(move |at| Event { list, at })
     }
@@ -206,7 +232,7 @@ impl Index {
                 })
             }
             Record::Call(call) => *own.launched.get(call.outermost as usize)?,
-            Record::Range(_) => None,
+            Record::Range(_) | Record::Sample(_) => None,
         }
     }
 

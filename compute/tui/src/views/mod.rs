@@ -2,6 +2,7 @@
 
 mod calls;
 mod compare;
+mod flame;
 mod kernels;
 mod memory;
 mod metrics;
@@ -39,11 +40,12 @@ pub enum Tab {
     Metrics,
     Compare,
     Calls,
+    Flame,
 }
 
 impl Tab {
     /// In the order of their number keys.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Overview,
         Self::Kernels,
         Self::Timeline,
@@ -52,7 +54,17 @@ impl Tab {
         Self::Metrics,
         Self::Compare,
         Self::Calls,
+        Self::Flame,
     ];
+
+    /// The one that has most to say about what was opened.
+    pub fn first(model: &Model) -> Self {
+        match model.run().kernels.is_empty() && Self::Flame.has_data(model) {
+            true => Self::Flame,
+            false if model.baseline.is_some() => Self::Compare,
+            false => Self::Overview,
+        }
+    }
 
     pub fn title(self) -> String {
         format!("{self:?}")
@@ -63,6 +75,7 @@ impl Tab {
             Self::Overview | Self::Kernels => true,
             Self::Timeline | Self::Calls => model.run().index.is_some(),
             Self::Roofline | Self::Memory | Self::Metrics => model.run().workload.is_some(),
+            Self::Flame => flame::has_stacks(model),
             Self::Compare => model.baseline.is_some(),
         }
     }
@@ -166,6 +179,7 @@ pub struct Views {
     metrics: metrics::Metrics,
     compare: compare::Compare,
     calls: calls::Calls,
+    flame: flame::FlameView,
 }
 
 impl Views {
@@ -179,6 +193,7 @@ impl Views {
             Tab::Metrics => &mut self.metrics,
             Tab::Compare => &mut self.compare,
             Tab::Calls => &mut self.calls,
+            Tab::Flame => &mut self.flame,
         }
     }
 

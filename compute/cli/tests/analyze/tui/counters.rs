@@ -98,6 +98,7 @@ fn a_view_without_data_names_the_command_that_records_it() {
             .press(view)
             .sees("rocprof-compute profile -n NAME -k gemm -- ./app");
     }
+    trace.press("9").sees("rocprof-sys-sample");
     trace.press("7").sees("--tui BEFORE AFTER");
 }
 

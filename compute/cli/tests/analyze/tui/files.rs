@@ -14,7 +14,7 @@ fn without_a_path_the_runs_below_the_folder_are_offered() {
         folder(&[("prices.csv", "a,b\n1,2\n"), ("package.json", "{}")]),
     );
     let mut user = runs.open(&[]);
-    user.sees("Runs below this folder ─ 4")
+    user.sees("Runs below this folder ─ 5")
         .sees("counters workload")
         .sees("faster trace")
         .misses("other");

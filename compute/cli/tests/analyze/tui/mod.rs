@@ -2,6 +2,7 @@
 
 mod counters;
 mod files;
+mod flame;
 mod random;
 mod snapshots;
 mod terminal;
@@ -43,12 +44,13 @@ impl Runs {
         self
     }
 
-    /// `trace` and `faster` are traces, and `counters` and `tuned` workloads.
+    /// `trace`, `faster` and `sampled` are traces, and `counters` and `tuned` workloads.
     fn usual() -> Self {
         let mut tuned = two_kernels();
         tuned[2] = tuned[0].clone().with(&[("Arch_VGPR", 64.0)]);
         Self::new()
             .with("trace", training(400).save())
+            .with("sampled", flame::sampled())
             .with("faster", training(200).save())
             .with(
                 "counters",

@@ -92,6 +92,12 @@ fn on_traces() {
 }
 
 #[test]
+fn on_stacks() {
+    let runs = Runs::usual();
+    walk(runs.settings(&["trace", "sampled"]), 6);
+}
+
+#[test]
 fn on_counters() {
     let runs = Runs::usual();
     walk(runs.settings(&["counters", "tuned"]), 2);

@@ -10,7 +10,7 @@ use rocprof_tui::Settings;
 use super::{Runs, User};
 
 /// The runs to open, and the keys that lead from each screen to the next.
-const TOURS: [(&[&str], &[&str]); 4] = [
+const TOURS: [(&[&str], &[&str]); 5] = [
     (&["trace"], &["1", "2", "3 Down g Right", "8", "5", "?"]),
     (
         &["counters"],
@@ -24,6 +24,7 @@ const TOURS: [(&[&str], &[&str]); 4] = [
             "3",
         ],
     ),
+    (&["sampled"], &["9 Down Down", "3"]),
     (&["trace", "faster"], &["7"]),
     (&["counters", "tuned"], &["7", "5"]),
 ];

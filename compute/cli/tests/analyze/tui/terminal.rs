@@ -122,7 +122,7 @@ fn it_runs_resizes_suspends_and_quits() {
         return;
     };
     tmux.start(TUI)
-        .awaits("─ 4 ─")
+        .awaits("─ 5 ─")
         .keys(&["/", "trace", "Enter", "Enter"])
         .awaits("Host work");
     assert!(tmux.run(&["capture-pane", "-p", "-e"]).contains("38;5;"));

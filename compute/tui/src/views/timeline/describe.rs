@@ -5,7 +5,7 @@ use rocprof_text::duration;
 use rocprof_traces::trace::Task;
 
 use super::Timeline;
-use crate::draw::text::{Text, count, faint, moment, prefix, time, time_change};
+use crate::draw::text::{Text, amount, count, faint, moment, prefix, time, time_change};
 use crate::draw::{Line, Tone};
 use crate::index::{Event, Index, Kind, Record};
 use crate::model::Model;
@@ -24,6 +24,11 @@ pub fn place(index: &Index, event: Event) -> String {
                 queue.unwrap_or_default()
             )
         }
+        Record::Sample(sample) => format!(
+            "thread {}, {}",
+            sample.tid,
+            format!("{:?}", sample.activity).to_lowercase()
+        ),
         Record::Call(call) => format!("thread {}", call.tid),
         Record::Range(range) => range
             .tid
@@ -60,6 +65,19 @@ impl Timeline {
                     row.title,
                     quantity(100.0 * covered, "%")
                 ));
+            }
+            if let Some(gauge) = &row.gauge {
+                let unit = if gauge.unit == "B" {
+                    "bytes"
+                } else {
+                    &gauge.unit
+                };
+                let mean = amount(gauge.mean(column.start, column.end), unit);
+                text.flow([
+                    Line::toned(&row.title, Tone::Strong),
+                    mean,
+                    field("at most", quantity(gauge.greatest, unit)),
+                ]);
             }
             return text.push(faint(
                 "← and → select a record, ↑ and ↓ a row, and + zooms in.",
@@ -125,6 +143,13 @@ impl Timeline {
         fields.extend(link(index, model, event));
         text.push(Line::toned(name(index, model, event), Tone::Strong));
         text.flow(fields);
+        if let Record::Sample(sample) = index.record(event) {
+            let callers = index.trace.stacks.functions_of(sample.stack).skip(1);
+            let callers: Vec<String> = callers
+                .map(|it| rocprof_views::abridged(prefix(&it.name, 2000), 2))
+                .collect();
+            text.paragraph(faint("from "), &callers.join(" ← "), Tone::Plain);
+        }
         if index.name(event) != name(index, model, event) {
             let most = text.lines.len().saturating_add(name_lines);
             text.paragraph("", index.name(event), Tone::Faint);

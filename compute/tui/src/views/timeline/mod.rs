@@ -54,7 +54,7 @@ impl Timeline {
         let is_shown = |&at: &usize| {
             let row = &index.rows[at];
             let is_quiet = || {
-                !matches!(row.kind, Kind::Heading | Kind::Gpu)
+                !matches!(row.kind, Kind::Heading | Kind::Gpu | Kind::Gauge)
                     && index.spans(row).overlapping(&span).is_empty()
             };
             row.gpu.is_none_or(|gpu| model.scope.has_gpu(gpu.into()))
@@ -275,8 +275,12 @@ impl View for Timeline {
     fn sheet(&self, model: &Model) -> Option<Sheet> {
         let (index, span) = (self.own_index(model)?, self.camera.span());
         let rows = self.rows(index, model).into_iter();
-        let rows = rows
-            .filter(|&at| matches!(index.rows[at].kind, Kind::Work | Kind::Calls | Kind::Ranges));
+        let rows = rows.filter(|&at| {
+            matches!(
+                index.rows[at].kind,
+                Kind::Work | Kind::Calls | Kind::Ranges | Kind::Samples
+            )
+        });
         let stretch = |at: usize| {
             let positions = index.spans(&index.rows[at]).overlapping(&span);
             positions.map(move |position| (at, position))

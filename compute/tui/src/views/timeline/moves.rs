@@ -305,6 +305,9 @@ impl Timeline {
             (None, Record::Call(_)) => {
                 model.say("This call asked for no work that is in the trace.")
             }
+            (None, Record::Sample(_)) => {
+                model.say("e shows the stack. View 9 has the flame graph of a window.")
+            }
             (None, Record::Range(_)) => {
                 model.say("V makes this range the window, and f zooms to it.")
             }

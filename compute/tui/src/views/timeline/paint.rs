@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use rocprof_text::{counted, duration};
+use rocprof_traces::Activity;
 use rocprof_traces::trace::Task;
 
 use super::Timeline;
@@ -247,6 +248,15 @@ impl Painter<'_> {
                     .kernel(event)
                     .map_or(Tone::Plain, |it| self.model.tone(it)),
             },
+            Record::Sample(sample) if sample.activity != Activity::Running => Tone::Faint,
+            Record::Sample(_) => Tone::Series(
+                self.index
+                    .name(event)
+                    .bytes()
+                    .take(40)
+                    .map(usize::from)
+                    .sum(),
+            ),
             Record::Call(call) => Tone::Series(call.function as usize),
             Record::Range(range) => Tone::Series(range.name as usize + 3),
         }
@@ -283,6 +293,7 @@ impl Painter<'_> {
                     Tone::Faint
                 }
                 Some(event) if row.kind != Kind::Gpu => self.tone(event),
+                _ if row.kind == Kind::Gauge => ACCENT,
                 _ => Tone::Good,
             };
             match (group[0].filter(|_| group.len() > 1), event) {
@@ -311,19 +322,12 @@ impl Painter<'_> {
             own if own == self.linked => ("○", tone),
             _ => ("", tone),
         };
-        screen.fill(area, '█', tone);
-        screen.put(area.right() - 1, area.y, '▉', tone);
         let name = self.index.kernel(event).map_or_else(
             || prefix(self.index.name(event), 400),
             |it| self.model.label(it),
         );
         let name = if area.width > 4 { name } else { "" };
-        let inner = split_left(area, area.width - 1).0;
-        screen.write(
-            inner,
-            &format!("{mark}{name}"),
-            screen.style(tone).reversed(),
-        );
+        screen.bar(area, &format!("{mark}{name}"), tone);
     }
 }
 
