@@ -36,6 +36,7 @@ const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
         Kind::Host,
         &LIBRARY,
     ),
+    ("tutorial", "hip/tutorial.hip", Kind::Hip, &[]),
     ("vcopy", "hip/vcopy.hip", Kind::Hip, &[]),
     ("steps", "hip/steps.hip", Kind::Hip, &[]),
     (

@@ -3,4 +3,5 @@ mod planning;
 mod resuming;
 mod roofline;
 mod support;
+mod tutorial;
 mod vcopy;
