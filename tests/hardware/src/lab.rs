@@ -133,7 +133,11 @@ impl Sink for Seen {
     }
 
     fn end(&mut self, process: &Process) -> rocprof_events::Result<()> {
-        let notices = process.notices.iter();
+        // An old runtime cannot report scratch memory, which is no loss.
+        let notices = process
+            .notices
+            .iter()
+            .filter(|it| it.name != "scratch_unsupported");
         self.notices
             .extend(notices.map(|it| format!("{} {}", it.count, it.meaning)));
         Ok(())

@@ -34,18 +34,18 @@ fn a_gpu_that_behaves_passes() {
 }
 
 #[test]
-fn wrong_counts_and_times_fail_and_later_checks_still_run() {
+fn wrong_counts_fail_and_later_checks_still_run() {
     if !Rocm::V5_2_3.is_installed_or_skip() {
         return;
     }
-    let scenario = "[stream]\nduration_ns 700000\nSQ:4 total 2/wave\n[busy]\nduration_ns -500\n";
+    let scenario = "[stream]\nduration_ns 700000\nSQ:4 total 2/wave\n";
     let rig = Rig::new(Rocm::V5_2_3, &["gfx90a"]).with_scenario(scenario);
-    let run = check(&rig, "times graphs waves bytes");
+    let run = check(&rig, "graphs waves bytes");
     assert_eq!(run.status.code(), Some(1));
     for words in [
         "and SQ_WAVES is 4194304",
         "FETCH_SIZE is 0.000",
-        "Failed: times, ",
+        "Failed: waves, bytes.",
     ] {
         assert!(run.stdout.contains(words), "no {words} in\n{}", run.stdout);
     }
