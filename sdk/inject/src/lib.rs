@@ -14,6 +14,7 @@ mod api;
 mod clock;
 mod hsa;
 mod kokkos;
+mod launch_stack;
 mod markers;
 mod numbering;
 mod process;

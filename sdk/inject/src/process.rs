@@ -1,28 +1,20 @@
 //! The run that this process belongs to, and its own live file.
 
-use std::os::unix::ffi::OsStringExt;
+use std::env;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
-use std::{env, fs};
 
-use rocprof_live::definition::{Definition, kind};
+use rocprof_live::boottime_ns;
+use rocprof_live::definition::{environment, identity};
 use rocprof_live::layout::{Tally, header};
 use rocprof_live::{Arena, Control, FOLDER_VARIABLE, Sighting, Tracing, Writer};
-use rocprof_live::{boottime_ns, realtime_ns};
 
 use crate::numbering::Numbering;
 use crate::subscribers::tools;
 use crate::{api, hsa, sys, thread};
-
-/// Variables with these beginnings steer ROCm or name the rank, and are recorded.
-const RECORDED_VARIABLES: &str = "AMD_ CUDA_VISIBLE GPU_ HIP_ HSA_ MPI_ MV2_COMM_WORLD NCCL_ \
-    OMPI_COMM_WORLD OMP_ PALS_RANKID PMIX_RANK PMI_RANK PMI_SIZE RCCL_ ROCM_ ROCR_ ROC_ \
-    SLURM_JOB_ID SLURM_LOCALID SLURM_NTASKS SLURM_PROCID";
-/// Unless their names hold one of these.
-const SECRET_WORDS: &str = "AUTH CRED KEY PASS SECRET TOKEN LICENSE";
 
 static PAUSED: AtomicBool = AtomicBool::new(false);
 
@@ -163,38 +155,6 @@ fn create_arena(run: &Run, process: &Process) -> Option<Arena> {
     writer.define(&environment());
     drop(writer);
     Some(arena)
-}
-
-fn identity() -> Definition {
-    let read = |path| fs::read(path).unwrap_or_default();
-    let mut texts = vec![read("/proc/sys/kernel/hostname").trim_ascii().to_vec()];
-    let command = read("/proc/self/cmdline");
-    let command = command.strip_suffix(&[0]).unwrap_or(&command);
-    texts.extend(command.split(|&byte| byte == 0).map(<[u8]>::to_vec));
-    Definition {
-        kind: kind::PROCESS,
-        id: 0,
-        numbers: vec![boottime_ns(), realtime_ns()],
-        texts,
-    }
-}
-
-fn environment() -> Definition {
-    let is_recorded = |name: &str| {
-        RECORDED_VARIABLES
-            .split(' ')
-            .any(|start| name.starts_with(start))
-            && !SECRET_WORDS
-                .split(' ')
-                .any(|word| name.to_ascii_uppercase().contains(word))
-    };
-    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_recorded));
-    let texts = variables.map(|(name, value)| [name.into_vec(), value.into_vec()].join(&b'='));
-    Definition {
-        kind: kind::ENVIRONMENT,
-        texts: texts.collect(),
-        ..Definition::default()
-    }
 }
 
 pub extern "C" fn on_library_load() {

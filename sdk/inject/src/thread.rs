@@ -68,6 +68,7 @@ pub struct Thread {
     pub own_stream: Cell<u32>,
     pub last_queue: Cell<Option<&'static crate::hsa::Queue>>,
     pub scratch_start_ns: Cell<u64>,
+    pub launch_stacks: RefCell<crate::launch_stack::Known>,
 }
 
 impl Thread {

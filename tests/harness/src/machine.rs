@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,9 +16,9 @@ const MAX_GPUS: usize = 8;
 /// How far each GPU's clock is off its nominal rate, in millionths.
 const DRIFT_PPM: [i64; MAX_GPUS] = [90, -70, 50, -110, 130, -30, 170, -150];
 
-/// The text of files, by their relative path.
+/// The contents of files, by their relative path.
 #[derive(Default, Hash)]
-struct Files(BTreeMap<String, String>);
+struct Files(BTreeMap<String, Vec<u8>>);
 
 impl Files {
     fn add_line(&mut self, path: &str, line: impl Display) {
@@ -107,7 +108,50 @@ impl Files {
         ];
         self.add(&file("virtual"), &private);
         self.add_link_to_host(node);
+        self.add_sensors(index, model);
         self.set_power_level(index, model.value("power_level").unwrap_or("auto"));
+    }
+
+    /// The driver's sensors, in its units. Their values are made up, and each GPU's differ.
+    fn add_sensors(&mut self, index: usize, model: &Model) {
+        let (device, step) = (format!("drm/renderD{}/device", 128 + index), index as u64);
+        // MI300 has no edge sensor and no average power, and only it counts xGMI traffic.
+        let is_mi300 = model.value("target") == Some("gfx942");
+        let hwmon = |name: &str| format!("hwmon/hwmon{}/{name}", 3 + index);
+        let sensors = [
+            ("gpu_busy_percent".to_owned(), 37 + step),
+            ("mem_busy_percent".to_owned(), 12 + step),
+            ("mem_info_vram_used".to_owned(), (1 + step) << 30),
+            ("mem_info_gtt_used".to_owned(), 16 << 20),
+            (
+                hwmon(if is_mi300 {
+                    "power1_input"
+                } else {
+                    "power1_average"
+                }),
+                (142 + step) * 1_000_000,
+            ),
+            (hwmon("temp2_input"), 61_000 + 1000 * step),
+            (hwmon("temp3_input"), 54_000),
+            (hwmon("freq1_input"), 1_700_000_000),
+            (hwmon("freq2_input"), 1_200_000_000),
+        ];
+        for (name, value) in sensors
+            .into_iter()
+            .chain((!is_mi300).then(|| (hwmon("temp1_input"), 48_000)))
+        {
+            self.add_line(&format!("{device}/{name}"), value);
+        }
+        self.add_line(&format!("{device}/{}", hwmon("name")), "amdgpu");
+        self.add_line(&format!("{device}/power/runtime_status"), "active");
+        // The size, the format and its revision; every value is one that the GPU does not give.
+        let (bytes, revision) = if is_mi300 { (360u16, 5) } else { (120, 3) };
+        let mut table = [&bytes.to_le_bytes()[..], &[1, revision]].concat();
+        table.resize(bytes.into(), 0xff);
+        if is_mi300 {
+            table[176..304].fill(0);
+        }
+        self.0.insert(format!("{device}/gpu_metrics"), table);
     }
 
     fn set_power_level(&mut self, index: usize, level: &str) {
@@ -115,7 +159,7 @@ impl Files {
             "drm/renderD{}/device/power_dpm_force_performance_level",
             128 + index
         );
-        self.0.insert(path, format!("{level}\n"));
+        self.0.insert(path, format!("{level}\n").into());
     }
 
     fn folder(&self) -> Result<PathBuf> {
@@ -225,6 +269,12 @@ impl Machine {
         (0..self.gpus).for_each(|index| self.files.set_power_level(index, level));
         self.folder = self.files.folder()?;
         Ok(())
+    }
+
+    /// Moves the driver's files to a folder of the caller's, so that it can change them during a run.
+    pub fn write_to(&mut self, folder: &Path) -> Result<()> {
+        folder.clone_into(&mut self.folder);
+        self.files.write(folder)
     }
 
     pub fn set_aqlprofile(&mut self, build: Aqlprofile) -> Result<()> {

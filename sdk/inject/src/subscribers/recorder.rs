@@ -11,7 +11,7 @@ use rocprof_live::definition::kind;
 use rocprof_live::layout::header;
 use rocprof_live::record::{Kind, dispatch};
 
-use crate::{process, thread};
+use crate::{launch_stack, process, thread};
 
 #[inline]
 pub fn wanted() -> Tracing {
@@ -41,7 +41,12 @@ pub fn take(notice: &Notice<'_>, is_counted: bool) {
         }};
     }
     match *notice {
-        Notice::Submitted(_) => count(header::DISPATCHES_SUBMITTED, 1),
+        Notice::Submitted(record) => {
+            count(header::DISPATCHES_SUBMITTED, 1);
+            if wanted().has(Tracing::LAUNCH_STACKS) {
+                launch_stack::record(record);
+            }
+        }
         Notice::Dispatched(record) => match (is_counted, wanted().has(Tracing::ONLY_COUNTED)) {
             (false, true) => {}
             (false, false) => append!(Dispatch, 0, record),

@@ -1,6 +1,7 @@
 //! What we need of the C library, the loader and the processor.
 #![allow(unsafe_code)]
 
+pub mod backtrace;
 pub mod elf;
 pub mod tls;
 
