@@ -59,7 +59,7 @@
     <rule name="host-bound" kind="limit" title="Host work"
           when="$has_true_gaps and $host_share >= 15" stake="$host_share / 100">
       <message>For {host_share} of its time the GPU waits while the host does something else. Pauses over 1 ms: {pauses}.</message>
-      <advice>Find out what runs in the longest gaps, with ROCTx ranges or a CPU profiler, and do it while kernels run: prefetch input, move it to another thread. If it is only set-up, leave it out with --start or --range.</advice>
+      <advice>Find out what runs in the longest gaps, with ROCTx ranges or rocprof-sys-sample, and do it while kernels run: prefetch input, move it to another thread. If it is only set-up, leave it out with --start or --range.</advice>
     </rule>
 
     <variable name="unknown_share" unit="%" expr="100 * $idle_unknown / $time"/>

@@ -187,6 +187,8 @@ pub fn watch(
     warn: &mut dyn FnMut(&str),
 ) -> Result<PathBuf> {
     let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
+    // For as long as this is held, `--recover` leaves the recording alone.
+    let _attended = Control::create(live_folder.path(), Tracing::NOTHING)?;
     let held = signals::Held::new();
     let prepared = write_manifest(plan, live_folder.path(), recording.path())
         .and_then(|()| companion.prepare(recording.path(), warn));

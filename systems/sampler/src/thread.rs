@@ -34,6 +34,7 @@ pub struct Stretch {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Pace {
     pub period_ns: u64,
+    pub has_switches: bool,
     /// Time on the CPU for which no samples come is the kernel's.
     pub infers_kernel: bool,
 }
@@ -94,6 +95,11 @@ impl Thread {
         (self.activity, self.since_ns) = (activity, now_ns);
     }
 
+    /// The CPU time that no sample stands for. A thread that ends within its first period has none.
+    pub fn unsampled_ns(&self) -> i64 {
+        self.owed_ns[RUNNING as usize]
+    }
+
     /// Records were lost, so what it did until now is not known.
     pub fn forget(&mut self, now_ns: u64) {
         if self.activity != WAITING || self.caught.is_none() {
@@ -119,7 +125,7 @@ impl Thread {
         }
         *owed_ns = (*owed_ns + length_ns as i64).max(-2 * period_ns);
         let (kept_ns, stack) = match activity {
-            RUNNING if !pace.infers_kernel => return *owed_ns = 0,
+            RUNNING if !pace.infers_kernel => return *owed_ns = period_ns.min(*owed_ns),
             // Up to a period may still get its sample, and timers are a little irregular.
             RUNNING if *owed_ns < 3 * period_ns => return,
             RUNNING => (period_ns / 2, Some(Whose::Kernel)),
@@ -156,6 +162,7 @@ mod tests {
         const PERIOD: u64 = 1_000_000;
         let pace = Pace {
             period_ns: PERIOD,
+            has_switches: true,
             infers_kernel: true,
         };
         for seed in 0..50 {

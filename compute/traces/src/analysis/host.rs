@@ -150,7 +150,7 @@ fn idle_stacks(trace: &Trace, process: &Process, gaps: &[(usize, u32, Span)]) ->
 }
 
 fn launches(scope: &Scope<'_>) -> Vec<LaunchSite> {
-    let mut sums: HashMap<(usize, StackId), [u64; 2]> = HashMap::default();
+    let mut sums: HashMap<(usize, StackId, Option<u32>), [u64; 2]> = HashMap::default();
     for part in scope
         .parts
         .iter()
@@ -162,7 +162,8 @@ fn launches(scope: &Scope<'_>) -> Vec<LaunchSite> {
                 (work.task, scope.trace.kernel_of(work))
                 && let Ok(at) = launches.binary_search_by_key(&id, |&(id, _)| id)
             {
-                let [count, ns] = sums.entry((kernel, launches[at].1)).or_default();
+                let call = part.process.launch_of(work).map(|call| call.function);
+                let [count, ns] = sums.entry((kernel, launches[at].1, call)).or_default();
                 (*count, *ns) = (
                     *count + 1,
                     ns.saturating_add(work.duration_ns().unwrap_or(0)),
@@ -171,10 +172,20 @@ fn launches(scope: &Scope<'_>) -> Vec<LaunchSite> {
         }
     }
     let mut merged: BTreeMap<(usize, Vec<Function>), [u64; 2]> = BTreeMap::new();
-    for ((kernel, stack), [more, more_ns]) in sums {
-        let [count, ns] = merged
-            .entry((kernel, own_part(scope.trace, stack)))
-            .or_default();
+    for ((kernel, stack, call), [more, more_ns]) in sums {
+        let mut functions = own_part(scope.trace, stack);
+        // After a tail call the stack has only a nameless part of the runtime.
+        if let (Some(first), Some(call)) = (
+            functions
+                .first_mut()
+                .filter(|it| it.name.starts_with(RUNTIMES[0])),
+            call,
+        ) {
+            first
+                .name
+                .clone_from(&scope.trace.functions[call as usize].name);
+        }
+        let [count, ns] = merged.entry((kernel, functions)).or_default();
         (*count, *ns) = (*count + more, ns.saturating_add(more_ns));
     }
     let site = |((kernel, functions), [dispatches, gpu_ns]): ((usize, _), [u64; 2])| LaunchSite {

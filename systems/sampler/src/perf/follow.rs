@@ -25,7 +25,6 @@ const CATCHING_NS: u64 = 2_000_000;
 #[derive(Default)]
 struct Reader {
     scratch: Vec<u8>,
-    has_switches: bool,
     /// For each thread, the attached thread whose events count. One that started while we were
     /// attaching has both its parent's and its own.
     origins: HashMap<u32, u32>,
@@ -42,7 +41,7 @@ impl Events {
     pub(crate) fn follow(mut self, shared: &Shared) {
         let mut recorder = shared.recorder();
         recorder.pace = self.pace;
-        if !self.off_cpu {
+        if !self.pace.has_switches {
             // No switch will tell of the threads that were blocked when we attached.
             let threads = recorder
                 .processes
@@ -52,10 +51,7 @@ impl Events {
         }
         drop(recorder);
         let mut waiter = Waiter::new(self.rings.iter().map(|ring| ring.descriptor()));
-        let mut reader = Reader {
-            has_switches: self.off_cpu,
-            ..Reader::default()
-        };
+        let mut reader = Reader::default();
         loop {
             let (is_over, now_ns) = (shared.is_over(), boottime_ns());
             let mut recorder = shared.recorder();
@@ -72,7 +68,7 @@ impl Events {
             if is_over {
                 return;
             }
-            if self.off_cpu && recorder.window_ns.contains(&now_ns) {
+            if self.pace.has_switches && recorder.window_ns.contains(&now_ns) {
                 reader.catch_blocked(&mut recorder, self.stack_bytes);
             }
             recorder.flush_if_due(now_ns);
@@ -178,7 +174,7 @@ impl Reader {
                 if let Some(process) = recorder
                     .processes
                     .get_mut(&child)
-                    .filter(|_| self.has_switches)
+                    .filter(|_| pace.has_switches)
                 {
                     process.update(new, time_ns, |thread, out| {
                         thread.switch(time_ns, PREEMPTED, pace, out)

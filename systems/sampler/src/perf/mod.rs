@@ -29,7 +29,6 @@ pub struct Events {
     origins: HashMap<u64, u32>,
     pace: Pace,
     stack_bytes: u32,
-    off_cpu: bool,
 }
 
 /// Whether this user can sample, and if so whether inside the kernel too.
@@ -99,12 +98,12 @@ impl Events {
                 origins: HashMap::default(),
                 pace: Pace {
                     period_ns: sampling.period_ns(Method::PerfEvents),
+                    has_switches: sampling.off_cpu,
                     infers_kernel: sampling.off_cpu && !in_kernel,
                 },
                 stack_bytes: sampling
                     .stack_bytes
                     .unwrap_or((ring_bytes / 32).clamp(8 << 10, 32 << 10) as u32),
-                off_cpu: sampling.off_cpu,
             };
             let attributes = events.attributes(in_kernel, ring_bytes);
             let mut add = |tid| events.add(attributes, tid, &cpus, ring_bytes);
@@ -136,7 +135,7 @@ impl Events {
         attributes.wakeup_watermark = (ring_bytes / 3) as u32;
         attributes.set_watermark(1);
         attributes.set_exclude_kernel((!in_kernel).into());
-        attributes.set_context_switch(self.off_cpu.into());
+        attributes.set_context_switch(self.pace.has_switches.into());
         attributes.set_mmap(1);
         attributes.set_mmap2(1);
         attributes.set_comm(1);

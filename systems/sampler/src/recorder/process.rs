@@ -70,6 +70,8 @@ pub struct Process {
     gauges: HashMap<String, Gauge>,
     losses: BTreeMap<Loss, u64>,
     stretches: Vec<Stretch>,
+    /// What threads that have ended left of their last periods.
+    unsampled_ns: i64,
 }
 
 impl Process {
@@ -95,6 +97,7 @@ impl Process {
             gauges: HashMap::default(),
             losses: BTreeMap::new(),
             stretches: Vec::new(),
+            unsampled_ns: 0,
         };
         for (label, name) in Label::ALL {
             process.define_module(label as u16, name, 0);
@@ -282,11 +285,22 @@ impl Process {
     }
 
     pub fn end_thread(&mut self, tid: u32, now_ns: u64, pace: Pace) {
-        // Without a period nothing follows its switches.
-        if pace.period_ns > 0 {
+        if pace.has_switches {
+            let mut unsampled_ns = self.unsampled_ns;
             self.update(tid, now_ns, |thread, out| {
-                thread.switch(now_ns, activity::RUNNING, pace, out)
+                thread.switch(now_ns, activity::RUNNING, pace, out);
+                unsampled_ns += thread.unsampled_ns();
+                if unsampled_ns >= 2 * pace.period_ns as i64 {
+                    let weight_ns = std::mem::take(&mut unsampled_ns) as u64;
+                    out.push(Stretch {
+                        activity: activity::RUNNING,
+                        span_ns: now_ns..now_ns,
+                        weight_ns,
+                        whose: Whose::NotTaken,
+                    });
+                }
             });
+            self.unsampled_ns = unsampled_ns;
         }
         self.threads.remove(&tid);
         self.named.remove(&tid);

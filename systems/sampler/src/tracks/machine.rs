@@ -3,11 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Readings, number};
+use super::{Reading, Readings, Value, number};
 use crate::procfs::{field, text};
-
-/// The unit of `/proc/stat`, on every kernel for x86-64.
-const TICKS_PER_SECOND: f64 = 100.0;
 
 pub fn online_cpus() -> Vec<u32> {
     let range = |part: &str| {
@@ -35,9 +32,13 @@ pub(super) fn entries(folder: impl AsRef<std::path::Path>) -> Vec<PathBuf> {
 
 pub(super) fn read(cpus: Option<&[u32]>, readings: &mut Readings) {
     let online = online_cpus();
-    let busy = busy_ticks(&text("/proc/stat"))
-        .map(|ticks| ticks / TICKS_PER_SECOND / online.len() as f64 * 100.0);
-    readings.total("Machine CPU use", "%", busy);
+    readings
+        .all
+        .extend(busy_share(&text("/proc/stat")).map(|value| Reading {
+            name: "Machine CPU use".to_owned(),
+            unit: "%",
+            value,
+        }));
     let available = field(&text("/proc/meminfo"), "MemAvailable");
     readings.level(
         "Machine memory available",
@@ -67,18 +68,16 @@ pub(super) fn read(cpus: Option<&[u32]>, readings: &mut Readings) {
     }
 }
 
-/// User, nice, system, interrupts and soft interrupts.
-fn busy_ticks(stat: &str) -> Option<f64> {
-    let ticks: Vec<&str> = stat
+/// The ticks are user, nice, system, idle, waiting for I/O, interrupts, soft interrupts and stolen.
+fn busy_share(stat: &str) -> Option<Value> {
+    let ticks = stat
         .lines()
         .next()?
         .strip_prefix("cpu ")?
-        .split_whitespace()
-        .collect();
-    [0, 1, 2, 5, 6]
-        .into_iter()
-        .map(|at| ticks.get(at)?.parse::<f64>().ok())
-        .sum()
+        .split_whitespace();
+    let ticks: Vec<u64> = ticks.take(8).map_while(|it| it.parse().ok()).collect();
+    let (all, idle) = (ticks.iter().sum::<u64>(), ticks.get(3)? + ticks.get(4)?);
+    Some(Value::Share((all - idle) as f64, all))
 }
 
 /// From the driver that scales them or, on a machine without one, from `/proc/cpuinfo`.

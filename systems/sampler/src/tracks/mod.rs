@@ -48,6 +48,8 @@ enum Value {
     Level(f64),
     /// A sum that only grows. The track is its rate.
     Total(f64),
+    /// Two such sums. The track is the first one's growth, in percent of the second one's.
+    Share(f64, u64),
 }
 
 impl Readings {
@@ -69,8 +71,8 @@ impl Readings {
     }
 }
 
-/// The time and the value of each total at its last reading.
-type Totals = HashMap<String, (u64, f64)>;
+/// Of each total at its last reading: the time, the value, and what its growth is divided by.
+type Totals = HashMap<String, (u64, f64, u64)>;
 
 impl Tracks {
     pub(crate) fn check(&self) -> Result<()> {
@@ -149,22 +151,26 @@ fn store(shared: &Shared, pid: u32, readings: Readings, totals: &mut Totals) {
         return;
     };
     for Reading { name, unit, value } in readings.all {
-        match value {
-            Value::Level(value) => process.reading(&name, unit, now_ns, value),
-            Value::Total(total) => {
-                let before = totals.insert(name.clone(), (now_ns, total));
-                // One that falls was reset.
-                if let Some((then_ns, before)) =
-                    before.filter(|&(ns, before)| ns < now_ns && before <= total)
-                {
-                    process.reading(
-                        &name,
-                        unit,
-                        then_ns,
-                        (total - before) * 1e9 / (now_ns - then_ns) as f64,
-                    );
-                }
+        let (total, base, scale) = match value {
+            Value::Level(value) => {
+                process.reading(&name, unit, now_ns, value);
+                continue;
             }
+            Value::Total(total) => (total, now_ns, 1e9),
+            Value::Share(part, whole) => (part, whole, 100.0),
+        };
+        // One that falls was reset.
+        if let Some((then_ns, before, old_base)) =
+            totals.insert(name.clone(), (now_ns, total, base))
+            && old_base < base
+            && before <= total
+        {
+            process.reading(
+                &name,
+                unit,
+                then_ns,
+                (total - before) * scale / (base - old_base) as f64,
+            );
         }
     }
 }
@@ -177,7 +183,7 @@ pub fn available() -> Vec<(String, &'static str, Option<f64>)> {
     Gpu::all().iter().for_each(|gpu| gpu.read(&mut readings));
     let row = |Reading { name, unit, value }| match value {
         Value::Level(value) => (name, unit, Some(value)),
-        Value::Total(_) => (name, unit, None),
+        Value::Total(_) | Value::Share(..) => (name, unit, None),
     };
     readings.all.into_iter().map(row).collect()
 }

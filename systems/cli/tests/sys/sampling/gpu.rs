@@ -74,7 +74,7 @@ fn the_analysis_names_the_stacks_of_idle_time_and_of_each_launch() {
             assert_eq!((before % 5, before + after), (1, 26));
         }
 
-        analyze(&rig, "--output-format json --output-name report");
+        analyze(&rig, "-o report.json");
         let report: Value =
             serde_json::from_slice(&fs::read(rig.folder().join("report.json")).unwrap()).unwrap();
         let host = &report["traces"][0]["host"];

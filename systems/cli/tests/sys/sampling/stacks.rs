@@ -21,9 +21,9 @@ fn stacks_are_whole_without_frame_pointers_and_have_inlined_functions_and_lines(
             &format!("--method {method}"),
             &format!("{} heavy=300 light=100 handler", work()),
         );
-        read.assert_ran(";main;demo::Solver<int>::heavy(int);spin;churn", 300.0);
-        read.assert_ran(";main;demo::light(int);spin;churn", 100.0);
-        read.assert_ran(";on_signal;demo::light(int)", 60.0);
+        read.assert_ran(";main;demo::Solver<int>::heavy(int);spin", 300.0);
+        read.assert_ran(";main;demo::light(int);spin", 100.0);
+        read.assert_ran(";on_signal;demo::light(int)", 120.0);
         assert!(
             read.with(Running, "churn")
                 .all(|it| it.stack.starts_with(START) && it.stack.contains(";main;"))
@@ -153,8 +153,13 @@ fn threads_and_children_are_followed_through_fork_and_exec() {
 #[test]
 fn thousands_of_threads_are_followed() {
     let Some(bench) = Bench::new() else { return };
-    let read = bench.sample("-T off --stack-size 8", &format!("{} threads=2000", work()));
-    read.assert_ran(";one_of_many;", 500.0);
+    let read = bench.sample(
+        "-T off --stack-size 8",
+        &format!("{} threads=2000 workers=100", work()),
+    );
+    read.assert_ran(";worker;demo::light(int)", 200.0);
+    // Each ends before its first sample is due, and yet their time is accounted for.
+    assert!(read.ms(Running, "") >= 600.0);
     assert!(
         read.samples
             .iter()
@@ -174,8 +179,8 @@ fn a_late_library_is_sampled_under_the_loaders_lock_and_named_after_it_is_delete
             &format!("--method {method}"),
             &format!("{} load=./late.so sleep=200 unlink=late.so", work()),
         );
-        read.assert_ran(";plugin_constructor;", 60.0);
-        read.assert_ran(";main;load;plugin_work;plugin_hidden;spin", 60.0);
+        read.assert_ran(";plugin_constructor;", 120.0);
+        read.assert_ran(";main;load;plugin_work;plugin_hidden;spin", 120.0);
         assert!(
             read.with(Running, "plugin_constructor")
                 .all(|it| it.stack.contains(";main;load;dlopen;"))
@@ -199,7 +204,7 @@ fn a_separate_debug_file_names_a_stripped_library_unless_it_is_of_another_build(
         .succeeded();
     bench
         .sample("", &command)
-        .assert_ran(";plugin_work;plugin_hidden;spin;churn", 60.0);
+        .assert_ran(";plugin_work;plugin_hidden;spin", 120.0);
 
     let notes = bench.run("readelf -n bare.so").succeeded().stdout;
     let (first, rest) = notes
@@ -218,7 +223,7 @@ fn a_separate_debug_file_names_a_stripped_library_unless_it_is_of_another_build(
     .unwrap();
     fs::copy(work(), bench.path("bare.debug")).unwrap();
     let read = bench.sample("", &command);
-    read.assert_ran(";main;load;plugin_work;bare.so+0x", 60.0);
+    read.assert_ran(";main;load;plugin_work;bare.so+0x", 120.0);
     assert_eq!(read.ms(Running, "churn"), 0.0);
 
     bench
@@ -228,7 +233,7 @@ fn a_separate_debug_file_names_a_stripped_library_unless_it_is_of_another_build(
         .succeeded();
     bench
         .read()
-        .assert_ran(";plugin_work;plugin_hidden;spin;churn", 60.0);
+        .assert_ran(";plugin_work;plugin_hidden;spin", 120.0);
 }
 
 #[test]
