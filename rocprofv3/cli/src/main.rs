@@ -9,6 +9,7 @@ mod recover;
 mod trace;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -47,18 +48,23 @@ fn run() -> Result<()> {
         Options {
             install_roctx: Some(prefix),
             ..
-        } => {
-            let written = rocprof_launcher::write_roctx(prefix)?;
-            Ok(written
-                .iter()
-                .try_for_each(|path| writeln!(io::stdout(), "{}", path.display()))?)
-        }
+        } => print_paths(&rocprof_launcher::write_roctx(prefix)?),
+        Options {
+            install_sdk: Some(prefix),
+            ..
+        } => print_paths(&rocprof_tools::install(prefix)?),
         Options {
             recover: Some(folder),
             ..
         } => recover::run(folder, &invocation),
         _ => trace::run(&invocation, &options),
     }
+}
+
+fn print_paths(paths: &[PathBuf]) -> Result<()> {
+    Ok(paths
+        .iter()
+        .try_for_each(|path| writeln!(io::stdout(), "{}", path.display()))?)
 }
 
 fn listing(options: &Options) -> Option<Kinds> {

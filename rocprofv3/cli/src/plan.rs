@@ -74,6 +74,15 @@ pub fn selection(options: &Options) -> Selection {
     }
 }
 
+pub fn has_tools(options: &Options) -> bool {
+    !options.tool.is_empty() || is_on(options.serve_tools)
+}
+
+/// Whether nothing is to be recorded, so that only tools can be the purpose of the run.
+pub fn records_nothing(options: &Options) -> bool {
+    tracing(options) == Tracing::NOTHING && options.pmc.is_empty()
+}
+
 /// Checks the options against one another, before anything is launched.
 pub fn check(options: &Options) -> Result<()> {
     let tracing = tracing(options);
@@ -87,10 +96,18 @@ pub fn check(options: &Options) -> Result<()> {
         || !options.pmc_dispatch_range.is_empty();
     let has_kernels = counts || tracing.has(Tracing::KERNELS);
     let prints_summary = output::summary_options(options).is_some();
+    let shapes_trace = prints_summary
+        || is_on(options.stats)
+        || is_on(options.selected_regions)
+        || !options.collection_period.is_empty();
     let mistakes = [
         (
-            tracing == Tracing::NOTHING && !counts,
+            records_nothing(options) && !has_tools(options),
             "nothing to trace: give --kernel-trace, --runtime-trace, --pmc or another option of --help",
+        ),
+        (
+            records_nothing(options) && shapes_trace,
+            "--stats, --summary, --collection-period and --selected-regions are for a trace, and do not apply to tools",
         ),
         (
             shapes_counting && !counts,

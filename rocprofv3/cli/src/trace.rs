@@ -63,13 +63,14 @@ fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
     let Pass { given, options, .. } = pass;
     let destination = output::destination(options, pass.folder.as_deref())?;
     let settings = Settings::new(given, program, &destination);
-    let plan = Plan {
+    let mut plan = Plan {
         command: program.to_vec(),
         counting: pass.counting.clone(),
         output_folder: destination.base.clone(),
         settings: serde_json::to_value(&settings)?,
         ..plan::launch_plan(options)
     };
+    rocprof_tools::add_to(&mut plan, &options.tool, is_on(options.serve_tools))?;
     info(&format!(
         "running {:?} with {}",
         settings.program,
@@ -81,6 +82,11 @@ fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
 
     let recording = Recording::open(&run.recording).map_err(|cause| anyhow!(cause))?;
     let manifest = recording.manifest.clone();
+    let ending = ending_with_tools(&run, options);
+    if plan::records_nothing(options) {
+        rocprof_launcher::discard(&run.recording, &manifest, false);
+        return Ok(ending);
+    }
     let export = Export {
         given,
         options,
@@ -105,9 +111,9 @@ fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
                 .flat_map(|process| &process.notices);
             let has_failed = notices.any(|notice| COUNTER_FAILURES.contains(&notice.name.as_str()));
             Ok(if has_failed {
-                as_failure(run.ending)
+                as_failure(ending)
             } else {
-                run.ending
+                ending
             })
         }
         Err(error) => {
@@ -120,6 +126,19 @@ fn traced(program: &[OsString], pass: &Pass) -> Result<Ending> {
             Ok(as_failure(run.ending))
         }
     }
+}
+
+/// A tool that failed has said so itself.
+fn ending_with_tools(run: &Run, options: &Options) -> Ending {
+    if run.saw(Sighting::ToolFailed) {
+        return as_failure(run.ending);
+    }
+    if plan::has_tools(options) && !run.saw(Sighting::ToolStarted) {
+        warning(
+            "no tool was started: the program made no call of HIP, HSA or ROCTx, or had no tool",
+        );
+    }
+    run.ending
 }
 
 fn why_empty(run: &Run, options: &Options, outcome: &output::Outcome) -> String {

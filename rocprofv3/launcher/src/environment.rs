@@ -73,10 +73,9 @@ fn for_library(
             ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"].map(|name| (name, library.into())),
         );
     }
-    for name in OTHER_TOOLS
-        .into_iter()
-        .filter(|name| existing(name).is_some())
-    {
+    for name in OTHER_TOOLS.into_iter().filter(|name| {
+        existing(name).is_some() && !plan.environment.iter().any(|(own, _)| own == name)
+    }) {
         warn(&format!(
             "the profiler that {name} names will see no GPU work during this run"
         ));

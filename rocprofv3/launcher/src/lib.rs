@@ -37,7 +37,7 @@ use rocprof_recording::{Manifest, Mover};
 use rocprof_request::Counting;
 
 pub use folders::{discard, live_parent};
-pub use library::{unpack as unpack_library, unpack_embedded, write_roctx};
+pub use library::{install_file, unpack as unpack_library, unpack_embedded, write_roctx};
 pub use periods::Period;
 pub use program::{
     Ending, NotStarted, become_program, keep_from_waiting, run_untraced, signal_name,

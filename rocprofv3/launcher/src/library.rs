@@ -100,18 +100,18 @@ fn write_whole(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     Ok(())
 }
 
+/// Writes a file, and any folders that it needs, and returns its path.
+pub fn install_file(path: &Path, bytes: &[u8], mode: u32) -> Result<PathBuf> {
+    let made = fs::create_dir_all(path.parent().unwrap_or(path)).map_err(Into::into);
+    made.and_then(|()| write_whole(path, bytes, mode))
+        .with_context(|| path.display().to_string())?;
+    Ok(path.to_owned())
+}
+
 /// Writes our ROCTx header and library below `prefix`, and returns their paths.
 pub fn write_roctx(prefix: &Path) -> Result<[PathBuf; 2]> {
-    let write = |folder: &str, name: &str, bytes, mode| {
-        let path = prefix.join(folder).join(name);
-        let written = fs::create_dir_all(prefix.join(folder)).map_err(Into::into);
-        written
-            .and_then(|()| write_whole(&path, bytes, mode))
-            .with_context(|| path.display().to_string())?;
-        anyhow::Ok(path)
-    };
     Ok([
-        write("include", "roctx.h", ROCTX_HEADER, 0o644)?,
-        write("lib", "libroctx.so", ROCTX_LIBRARY, 0o755)?,
+        install_file(&prefix.join("include/roctx.h"), ROCTX_HEADER, 0o644)?,
+        install_file(&prefix.join("lib/libroctx.so"), ROCTX_LIBRARY, 0o755)?,
     ])
 }

@@ -127,7 +127,7 @@ pub fn warn_of_sightings(run: &Run) {
     if run.saw(Sighting::OtherProfiler) {
         warning(&format!(
             "the program has a profiler of its own (it exports rocprofiler_configure, as PyTorch does), \
-             which will see no GPU work while {} runs",
+             which will see no GPU work while {} runs (rocprofv3 --serve-tools lets it)",
             command()
         ));
     }

@@ -158,6 +158,7 @@ fn create_arena(run: &Run, process: &Process) -> Option<Arena> {
 }
 
 pub extern "C" fn on_library_load() {
+    sys::elf::earlier_objects();
     guarded(|| {
         if run().is_none() && sys::elf::find_first(rocprof_link::ENTRY).is_some() {
             hsa::invite_runtime();

@@ -38,6 +38,8 @@ pub struct Slot {
     /// For GPU work, what [`Subscriber::external`](crate::Subscriber::external) said as it was asked for.
     pub external: u64,
     pub data: u64,
+    /// A second word, which a subscriber keeps with the counters of a dispatch.
+    pub counting_data: u64,
     /// To be set at [`Notice::Submitted`], for the dispatch to be counted.
     pub group: u32,
 }

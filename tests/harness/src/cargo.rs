@@ -11,12 +11,25 @@ use serde::Deserialize;
 
 /// The command `name` of this workspace, optimised if the caller is.
 pub fn product(name: &str) -> PathBuf {
-    let profile = if cfg!(debug_assertions) {
+    build(name, own_profile(), &["--bin", name]).unwrap_or_else(|error| panic!("{error:#}"))
+}
+
+/// The same for a package's example, which may be a library.
+pub fn example(package: &str, name: &str) -> PathBuf {
+    let built = build(
+        name,
+        own_profile(),
+        &["--package", package, "--example", name],
+    );
+    built.unwrap_or_else(|error| panic!("{error:#}"))
+}
+
+fn own_profile() -> &'static str {
+    if cfg!(debug_assertions) {
         "dev"
     } else {
         "release"
-    };
-    build(name, profile, &["--bin", name]).unwrap_or_else(|error| panic!("{error:#}"))
+    }
 }
 
 /// Always optimised: it stands for hardware, which must not be what a test waits for.

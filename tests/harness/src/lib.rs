@@ -24,7 +24,7 @@ mod truth;
 
 pub use aqlprofile::Aqlprofile;
 pub use cache::root as cache_root;
-pub use cargo::product;
+pub use cargo::{example, product};
 pub use fixture::{Kind, fixture, fixture_from};
 pub use machine::Machine;
 pub use process::{Finished, Running, send_signal};

@@ -200,6 +200,16 @@ pub struct Options {
     #[arg(long, short = 'E', value_name = "FILE", help_heading = COUNTERS)]
     pub extra_counters: Vec<PathBuf>,
 
+    /// Load a tool written for our Rust API or for rocprofiler-sdk, with or without a trace
+    #[arg(long, value_name = "LIBRARY", value_hint = ValueHint::FilePath, help_heading = TOOLS)]
+    pub tool: Vec<PathBuf>,
+    /// Serve the rocprofiler-sdk tools that the program has or ROCP_TOOL_LIBRARIES names
+    #[arg(long, help_heading = TOOLS)]
+    pub serve_tools: Option<bool>,
+    /// Write the C API's library, headers, pkg-config file and CMake package below DIR
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = TOOLS)]
+    pub install_sdk: Option<PathBuf>,
+
     /// A job file (text, YAML or JSON); the program runs once for each job
     #[arg(long, short = 'i', value_name = "FILE", help_heading = OTHER)]
     pub input: Option<PathBuf>,
@@ -252,6 +262,7 @@ const SUMMARY: &str = "Summaries";
 const NAMES: &str = "Kernel names";
 const FILTERS: &str = "Filters";
 const COUNTERS: &str = "Counters";
+const TOOLS: &str = "Tools";
 const OTHER: &str = "Other";
 
 #[derive(Debug, Clone, Copy, ValueEnum)]

@@ -21,7 +21,7 @@ pub use table::{COUNT, FUNCTIONS};
 pub use watch::{add_watcher, forget_watchers};
 
 use self::entry::Arguments;
-use crate::process::guarded;
+use crate::process::{self, guarded};
 use crate::subscribers::{self, recorder, tools};
 use crate::sys::elf;
 
@@ -148,7 +148,14 @@ fn target(row: usize) -> Option<usize> {
 #[cold]
 fn resolve(row: usize) -> Option<usize> {
     guarded(tools::start_once);
-    let target = elf::find_next(FUNCTIONS[row].symbol)?;
+    let symbol = FUNCTIONS[row].symbol;
+    // With no launcher, a plugin may have brought us in after another had loaded the runtime.
+    let earlier = || {
+        process::run()
+            .is_none()
+            .then(|| elf::find_earlier(symbol))?
+    };
+    let target = elf::find_next(symbol).or_else(earlier)?;
     TARGET[row].store(target, Relaxed);
     if !needs_wrapper(row) {
         DIRECT[row].store(target, Relaxed);

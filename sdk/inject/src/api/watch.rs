@@ -33,9 +33,7 @@ pub fn add_watcher(tool: usize, rows: &[bool]) -> bool {
         process::current().quick[row].store(false, Relaxed);
     }
     forget_targets();
-    let is_ours =
-        |row: usize| elf::find_first(FUNCTIONS[row].symbol) == Some(FUNCTIONS[row].stub as usize);
-    rows().filter(|&row| row < EXPORTS).all(is_ours)
+    rows().all(|row| row >= EXPORTS || elf::find_earlier(FUNCTIONS[row].symbol).is_none())
 }
 
 pub fn forget_watchers() {

@@ -5,8 +5,10 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{Elf64_Sym, dl_phdr_info};
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 const DT_HASH: u64 = 4;
 const DT_STRTAB: u64 = 5;
@@ -16,30 +18,47 @@ const DT_VERSYM: u64 = 0x6fff_fff0;
 const STT_FUNC: u8 = 2;
 const VERSION_HIDDEN: u16 = 0x8000;
 
-struct Search<'a> {
-    name: &'a [u8],
-    /// An address in our library, to pass over it and whatever was loaded before it.
-    skip_until: Option<usize>,
-    /// Takes each definition, and says whether it is enough.
-    take: &'a mut dyn FnMut(usize) -> bool,
+/// The first definition in a library that was loaded after ours.
+pub fn find_next(name: &str) -> Option<usize> {
+    let earlier = earlier_objects();
+    first(name, |object| {
+        object.position >= earlier && !object.is_ours()
+    })
 }
 
-/// The first definition in a library loaded after ours.
-pub fn find_next(name: &str) -> Option<usize> {
-    first(name, Some(visit as *const () as usize))
+/// The first definition in the program or a library that was loaded before ours.
+pub fn find_earlier(name: &str) -> Option<usize> {
+    let earlier = earlier_objects();
+    first(name, |object| object.position < earlier)
 }
 
 /// The first definition in the program or any library.
 pub fn find_first(name: &str) -> Option<usize> {
-    first(name, None)
+    first(name, |_| true)
+}
+
+/// How many were before ours at first. The loader moves ours down its list, though not in its order
+/// of search, when a library is opened that needs the one of the C API.
+pub fn earlier_objects() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    if COUNT.load(Relaxed) == 0 {
+        each_object(&mut |object| {
+            if object.is_ours() {
+                COUNT.store(object.position, Relaxed);
+            }
+            object.is_ours()
+        });
+    }
+    COUNT.load(Relaxed)
 }
 
 /// Every definition of a function that takes and returns nothing.
 pub fn find_all(name: &str) -> Vec<extern "C" fn()> {
     let mut all = Vec::new();
-    search(name, None, &mut |address| {
+    each_object(&mut |object| {
         // SAFETY: the caller names a function of this type.
-        all.push(unsafe { std::mem::transmute::<usize, extern "C" fn()>(address) });
+        let cast = |address| unsafe { std::mem::transmute::<usize, extern "C" fn()>(address) };
+        all.extend(object.find(name).map(cast));
         false
     });
     all
@@ -55,44 +74,63 @@ pub fn own_path() -> Option<&'static [u8]> {
     }
 }
 
-fn first(name: &str, skip_until: Option<usize>) -> Option<usize> {
+fn first(name: &str, qualifies: impl Fn(&Object<'_>) -> bool) -> Option<usize> {
     let mut found = None;
-    search(name, skip_until, &mut |address| {
-        found = Some(address);
-        true
+    each_object(&mut |object| {
+        found = qualifies(object).then(|| object.find(name)).flatten();
+        found.is_some()
     });
     found
 }
 
-fn search(name: &str, skip_until: Option<usize>, take: &mut dyn FnMut(usize) -> bool) {
-    let mut search = Search {
-        name: name.as_bytes(),
-        skip_until,
-        take,
-    };
-    // SAFETY: `visit` takes the pointer for what it is, and only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+/// The program or a library, while the loader keeps it mapped.
+struct Object<'a> {
+    position: usize,
+    base: u64,
+    segments: &'a [Elf64_Phdr],
 }
 
-unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+/// The next position, and what takes each object and says whether that is enough.
+type Walk<'a> = (usize, &'a mut dyn FnMut(&Object<'_>) -> bool);
+
+fn each_object(take: &mut dyn FnMut(&Object<'_>) -> bool) {
+    let mut walk: Walk<'_> = (0, take);
+    // SAFETY: `visit` takes the pointer for what it is, and only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut walk).cast()) };
+}
+
+unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, walk: *mut c_void) -> c_int {
     // SAFETY: the loader describes an object that stays mapped until we return.
-    let (info, search) = unsafe { (&*info, &mut *search.cast::<Search>()) };
-    // SAFETY: as above.
-    let segments = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-    let start = |segment: &libc::Elf64_Phdr| info.dlpi_addr.wrapping_add(segment.p_vaddr);
-    if let Some(address) = search.skip_until {
-        let holds = |s: &libc::Elf64_Phdr| (address as u64).wrapping_sub(start(s)) < s.p_memsz;
-        if segments.iter().any(holds) {
-            search.skip_until = None;
-        }
-        return 0;
+    let (info, (position, take)) = unsafe { (&*info, &mut *walk.cast::<Walk<'_>>()) };
+    let object = Object {
+        position: *position,
+        base: info.dlpi_addr,
+        // SAFETY: as above.
+        segments: unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) },
+    };
+    *position += 1;
+    take(&object).into()
+}
+
+impl Object<'_> {
+    fn start(&self, segment: &Elf64_Phdr) -> u64 {
+        self.base.wrapping_add(segment.p_vaddr)
     }
-    let dynamic = segments.iter().find(|s| s.p_type == libc::PT_DYNAMIC);
-    let found = dynamic.and_then(|dynamic| {
+
+    fn is_ours(&self) -> bool {
+        let holds =
+            |it: &Elf64_Phdr| (visit as *const () as u64).wrapping_sub(self.start(it)) < it.p_memsz;
+        self.segments.iter().any(holds)
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        let dynamic = self
+            .segments
+            .iter()
+            .find(|it| it.p_type == libc::PT_DYNAMIC)?;
         // SAFETY: this is the dynamic section of a loaded object.
-        unsafe { Exports::read(info.dlpi_addr, start(dynamic)).find(search.name) }
-    });
-    found.is_some_and(&mut search.take).into()
+        unsafe { Exports::read(self.base, self.start(dynamic)).find(name.as_bytes()) }
+    }
 }
 
 /// The addresses of an object's symbol tables; 0 for one that it lacks.
