@@ -131,7 +131,7 @@ impl Interval {
     /// Where a call's arguments or a marker's text begin.
     pub const REST_WORD: usize = 5;
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&self, body: &[AtomicU64], value: u64) {
         let words = [
             self.start_ns,

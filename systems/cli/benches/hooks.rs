@@ -59,7 +59,7 @@ fn run(command: &mut Command, folder: &Path) -> Finished {
 fn calls(folder: &Path) -> bool {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rocprof-sys-instrument"));
     command
-        .args(["-I", "^hooked_leaf$", "-o", "out", "--"])
+        .args(["-I", "^hooked_leaf$", "-T", "off", "-o", "out", "--"])
         .arg(program("calls"));
     let finished = run(command.arg("cost").arg(CALLS.to_string()), folder);
     let hooked = finished.numbers("hooked_ns");

@@ -11,12 +11,15 @@ use rocprof_live::record::{Close, Interval, Kind, close};
 use rocprof_live::{Place, Writer};
 
 use crate::function::Function;
-use crate::local::carefully;
+use crate::local::{carefully, prefetch};
 use crate::patch::signal_stack;
 
 /// Of calls that each end in a jump to the next, this many are shown inside one another. A loop of
 /// such jumps may never end, so later ones follow one another.
 const TAIL_CALL_DEPTH: usize = 64;
+
+/// The launcher's core has read a chunk since we last filled it, so its lines are asked for early.
+const PREFETCH_WORDS: usize = 64;
 
 #[derive(Default)]
 pub struct Calls {
@@ -209,6 +212,7 @@ fn append(
         #[inline(always)]
         |body| {
             interval.store(body, 0);
+            prefetch(body.as_ptr().wrapping_add(PREFETCH_WORDS));
             for (slot, parameter) in body[Interval::REST_WORD..].iter().zip(&function.parameters) {
                 let argument = arguments.get(usize::from(parameter.argument));
                 slot.store(argument.copied().unwrap_or(0), Relaxed);

@@ -111,6 +111,12 @@ pub fn carefully<T>(work: impl FnOnce() -> T) -> Option<T> {
     outcome
 }
 
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: it is only a hint, for any address, and does nothing on a processor that lacks it.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
+}
+
 pub fn is_careful() -> bool {
     local().is_careful.get()
 }
