@@ -2,7 +2,7 @@
 //!
 //! Use an idle machine with two cores or more. Arguments choose among `calls` and `causal`.
 
-#[path = "../tests/hooks/programs.rs"]
+#[path = "../tests/sys/hooks/programs.rs"]
 mod programs;
 
 use std::path::Path;
@@ -102,7 +102,7 @@ fn causal(folder: &Path) -> bool {
     for (options, rounds) in [
         ("-p finish_round", 700),
         ("-p finish_round -m line", 700),
-        ("-e -n 3", 20),
+        ("-e -n 5", 20),
     ] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rocprof-sys-causal"));
         command

@@ -12,8 +12,8 @@ use rocprof_output::Usage;
 use rocprof_sampler::{CpuCounter, available_tracks, check_perf_events, check_timers};
 use rocprof_text::printable;
 
-use crate::Common;
 use crate::options::{settings, values};
+use crate::{Common, causal, run};
 
 /// Lists what the rocprof-sys commands can collect on this machine, and their settings
 #[derive(Parser)]
@@ -182,15 +182,32 @@ fn counters() -> Vec<Row> {
 }
 
 fn settings() -> Vec<Row> {
-    let command = Common::augment_args(Command::new("options"));
+    let common = Common::augment_args(Command::new(""));
+    let tables = [
+        (common, &settings::COMMON[..]),
+        run::settings(),
+        causal::settings(),
+    ];
+    tables
+        .iter()
+        .flat_map(|(command, table)| settings_of(command, table))
+        .collect()
+}
+
+fn settings_of(command: &Command, table: &[(&str, &str)]) -> Vec<Row> {
     let row = |(name, long): &(&str, &str)| {
         let option = command
             .get_arguments()
             .find(|it| it.get_long() == Some(long));
         let help = option.and_then(|it| it.get_help()).map(ToString::to_string);
-        Row::new(*name, Ok(format!("--{long}: {}", help.unwrap_or_default())))
+        let about = format!(
+            "{} --{long}: {}",
+            command.get_name(),
+            help.unwrap_or_default()
+        );
+        Row::new(*name, Ok(about.trim_start().to_owned()))
     };
-    settings::COMMON.iter().map(row).collect()
+    table.iter().map(row).collect()
 }
 
 fn generate(path: &Path) -> Result<()> {

@@ -118,6 +118,11 @@ impl Runtimes {
     }
 }
 
+/// The command's own settings, with the options that they stand for.
+pub(crate) fn settings() -> (clap::Command, &'static [(&'static str, &'static str)]) {
+    (<Options as clap::CommandFactory>::command(), &SETTINGS)
+}
+
 pub fn main() -> Result<()> {
     let words = hooks::options::words(&MODULE_ABBREVIATIONS, &[])?;
     let (options, program): (Options, _) = crate::parse_from(words, &SETTINGS)?;

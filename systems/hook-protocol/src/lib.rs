@@ -7,12 +7,13 @@
 mod board;
 mod plan;
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -35,15 +36,16 @@ pub mod stubs {
     pub const RETURN_OFFSET: usize = 4;
 }
 
+/// Paths are `OsString`s, which need not be UTF-8 to be sent.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Answered by [`Settings`].
     Settings,
     /// Answered by a [`Plan`].
-    Module { path: PathBuf, is_program: bool },
+    Module { path: OsString, is_program: bool },
     /// These patches of a plan, by address, could not be made. Answered by nothing.
     Failed {
-        path: PathBuf,
+        path: OsString,
         addresses: Vec<u64>,
         cause: String,
     },
@@ -57,7 +59,7 @@ pub enum Request {
         line: i64,
     },
     /// Answered by the function and source line of an address in a module.
-    Place { path: PathBuf, address: u64 },
+    Place { path: OsString, address: u64 },
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -146,7 +146,7 @@ fn construct(calls: &mut Calls, kind: &'static str, address: usize) -> Option<&'
 fn place_of(return_address: u64) -> Option<String> {
     let module = modules::holding(return_address)?;
     ask(&Request::Place {
-        path: module.file(&modules::areas())?.path.clone(),
+        path: module.file(&modules::areas())?.path.clone().into(),
         address: (return_address - 1).wrapping_sub(module.bias),
     })?
 }

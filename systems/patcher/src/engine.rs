@@ -9,6 +9,9 @@ use rocprof_hook_protocol::Detour;
 pub trait Image {
     /// From this address to the end of its section; empty if there is nothing.
     fn bytes_from(&self, address: u64) -> &[u8];
+
+    /// Whether the loader puts at this address a function whose result depends on who calls it.
+    fn leads_to_loader(&self, slot: u64) -> bool;
 }
 
 /// Works out how to redirect functions at their entry.
@@ -37,6 +40,7 @@ pub enum Hazard {
     SecondEntry,
     NotCalled,
     Resolver,
+    JumpsToLoader,
     SystemLibrary,
     UsedByHooks,
     Go,
@@ -54,6 +58,9 @@ impl fmt::Display for Hazard {
             Hazard::SecondEntry => "another function starts among its first instructions",
             Hazard::NotCalled => "it is not entered by an ordinary call",
             Hazard::Resolver => "it only chooses an implementation at load time",
+            Hazard::JumpsToLoader => {
+                "it ends in a jump to dlopen or dlsym, which heed their caller"
+            }
             Hazard::SystemLibrary => "the hooks themselves need its library",
             Hazard::UsedByHooks => "it replaces a function that the hooks call",
             Hazard::Go => "Go's runtime moves stacks and reads return addresses",

@@ -7,6 +7,7 @@
 mod candidates;
 mod engine;
 mod linked;
+mod module;
 mod planner;
 mod returns;
 mod runtimes;

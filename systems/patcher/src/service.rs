@@ -138,6 +138,7 @@ impl State {
         match receive(stream)? {
             Request::Settings => send(stream, &self.settings),
             Request::Module { path, is_program } => {
+                let path = PathBuf::from(path);
                 let version = path
                     .metadata()
                     .ok()
@@ -160,7 +161,7 @@ impl State {
                     .into_iter()
                     .map(|address| (address, cause.clone()));
                 lock(&self.failures)
-                    .entry(path)
+                    .entry(path.into())
                     .or_default()
                     .extend(failures);
                 send(stream, &())
@@ -169,12 +170,12 @@ impl State {
                 let path = lock(&self.returns)
                     .as_mut()
                     .and_then(|it| it.add(&self.folder, stubs));
-                send(stream, &path)
+                send(stream, &path.map(PathBuf::into_os_string))
             }
             Request::Python { name, file, line } => {
                 send(stream, &self.python_name(&name, &file, line))
             }
-            Request::Place { path, address } => send(stream, &self.place(path, address)),
+            Request::Place { path, address } => send(stream, &self.place(path.into(), address)),
         }
     }
 

@@ -102,7 +102,28 @@ fn computed_targets(image: &dyn Image, function: &Range<u64>) -> Vec<u64> {
     targets
 }
 
+/// Directly through a slot that the loader fills, or by way of an entry of the PLT that does so.
+fn jumps_to_loader(image: &dyn Image, function: &Range<u64>) -> bool {
+    let is_through_slot = |it: &Instruction| {
+        it.is_jmp_near_indirect()
+            && it.is_ip_rel_memory_operand()
+            && image.leads_to_loader(it.ip_rel_memory_address())
+    };
+    instructions(image, function.clone()).any(|it| {
+        let target = it.near_branch_target();
+        let leaves = target != 0 && !it.is_call_near() && !function.contains(&target);
+        let landing = || {
+            instructions(image, target..target.saturating_add(16))
+                .find(|it| it.code() != Code::Endbr64)
+        };
+        is_through_slot(&it) || leaves && landing().is_some_and(|it| is_through_slot(&it))
+    })
+}
+
 fn detour(image: &dyn Image, function: &Range<u64>) -> Result<Detour, Hazard> {
+    if jumps_to_loader(image, function) {
+        return Err(Hazard::JumpsToLoader);
+    }
     let code = image.bytes_from(function.start);
     let (mut decoder, mut moved) = (decoder(code, function.start), Moved::default());
     let mut flows_on = true;
@@ -240,6 +261,10 @@ mod tests {
         fn bytes_from(&self, address: u64) -> &[u8] {
             self.get(address.wrapping_sub(START) as usize..)
                 .unwrap_or_default()
+        }
+
+        fn leads_to_loader(&self, _: u64) -> bool {
+            false
         }
     }
 

@@ -25,6 +25,16 @@ pub struct Programme {
     pub duration: Duration,
 }
 
+/// Each speed-up for each candidate, the largest first, as those tell most if time runs out.
+pub fn experiments(candidates: &[u32], speedups: &[u8]) -> Vec<Speedup> {
+    let of = |&percent| {
+        candidates
+            .iter()
+            .map(move |&candidate| Speedup { candidate, percent })
+    };
+    speedups.iter().rev().flat_map(of).collect()
+}
+
 pub struct Conductor {
     stop: Sender<()>,
     thread: JoinHandle<Results>,
@@ -109,11 +119,7 @@ impl Stand {
         let began = Instant::now();
         while began.elapsed() < programme.duration {
             let busiest = self.results.busiest(programme.top);
-            let all = programme.speedups.iter().rev().flat_map(|&percent| {
-                busiest
-                    .iter()
-                    .map(move |&candidate| Speedup { candidate, percent })
-            });
+            let all = experiments(&busiest, &programme.speedups).into_iter();
             let Some(speedup) = all.min_by_key(|&it| self.results.times_tried(it)) else {
                 before = self.measure(Speedup::default())?;
                 continue;

@@ -20,7 +20,7 @@ use rocprof_patcher::{Candidates, Granularity, Wishes};
 use rocprof_recording::Manifest;
 use rocprof_text::{counted, duration};
 
-use self::conductor::{Conductor, Programme};
+use self::conductor::{Conductor, Programme, experiments};
 use self::options::{Mode, Options};
 use self::results::{Report, Results};
 use crate::hooks::{self, Hooks, listing};
@@ -42,6 +42,14 @@ impl Companion for Stopwatch {
     fn started(&mut self, _: u32) {
         self.0 = Instant::now();
     }
+}
+
+/// The command's own settings, with the options that they stand for.
+pub(crate) fn settings() -> (clap::Command, &'static [(&'static str, &'static str)]) {
+    (
+        <Options as clap::CommandFactory>::command(),
+        &options::SETTINGS,
+    )
 }
 
 pub fn main() -> Result<()> {
@@ -167,15 +175,15 @@ impl Series {
         Ok(())
     }
 
-    /// The first run finds the candidates and warms the caches. Each candidate's runs then follow one
-    /// with no speed-up.
+    /// The first run finds the candidates and warms the caches.
     fn run_end_to_end(&mut self, options: &Options, speedups: &[u8]) -> Result<()> {
         let Some(time) = self.run(Speedup::default(), None)? else {
             return Ok(());
         };
         let busiest = self.results.busiest(options.top);
-        let runs = u64::from(options.iterations) * (busiest.len() * (speedups.len() + 1)) as u64;
-        if runs > 0 {
+        let experiments = experiments(&busiest, speedups);
+        let runs = 2 * u64::from(options.iterations) * experiments.len() as u64 + 1;
+        if !experiments.is_empty() {
             let (runs, time) = (
                 counted(runs, "more run", "more runs"),
                 duration(time.as_nanos() as f64),
@@ -184,23 +192,27 @@ impl Series {
                 "{runs} of at least {time} to go; with --progress, one run serves for all"
             ));
         }
-        for &candidate in (0..options.iterations).flat_map(|_| &busiest) {
-            let Some(plain) = self.run(Speedup::default(), None)? else {
-                return Ok(());
+        let mut before = None;
+        for &speedup in (0..options.iterations).flat_map(|_| &experiments) {
+            let Some(ratio) = self.compare(speedup, &mut before)? else {
+                break;
             };
-            for &percent in speedups {
-                let speedup = Speedup { candidate, percent };
-                let Some(time) = self.run(speedup, None)? else {
-                    return Ok(());
-                };
-                self.results
-                    .ratios
-                    .entry(speedup)
-                    .or_default()
-                    .push(time.div_duration_f64(plain));
-            }
+            self.results.ratios.entry(speedup).or_default().push(ratio);
         }
         Ok(())
+    }
+
+    /// Sets a run with a speed-up against plain ones on either side. The last serves the next too.
+    fn compare(&mut self, speedup: Speedup, plain: &mut Option<Duration>) -> Result<Option<f64>> {
+        let mut times = Vec::from_iter(*plain);
+        for &next in &[Speedup::default(), speedup, Speedup::default()][times.len()..] {
+            let Some(time) = self.run(next, None)? else {
+                return Ok(None);
+            };
+            times.push(time);
+        }
+        *plain = Some(times[2]);
+        Ok(Some(times[1].div_duration_f64((times[0] + times[2]) / 2)))
     }
 
     fn conclude(&self, options: &Options, speedups: &[u8]) -> Result<()> {

@@ -62,7 +62,9 @@ pub fn warn_of_unreadable(listings: &[Listing]) {
 
 /// Writes the whole list to `path`, if the user has chosen functions.
 pub fn report(listings: &[Listing], path: Option<&Path>) -> Result<()> {
-    warn_of_unreadable(listings);
+    if path.is_some() {
+        warn_of_unreadable(listings);
+    }
     if let Some((path, summary)) = path.and_then(|path| Some((path, summary(listings)?))) {
         let mut text = Vec::new();
         write(listings, &mut text)?;

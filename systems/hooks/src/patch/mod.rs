@@ -117,14 +117,14 @@ pub fn patch_new_modules() {
 
 fn adopt(module: &Module, inode: u64, path: &Path, is_program: bool) -> Known {
     let request = Request::Module {
-        path: path.to_owned(),
+        path: path.into(),
         is_program,
     };
     let plan: Plan = ask(&request).unwrap_or_default();
     let report = |patches: &[Patch], cause: String| {
         if !patches.is_empty() {
             ask::<()>(&Request::Failed {
-                path: path.to_owned(),
+                path: path.into(),
                 addresses: patches.iter().map(|patch| patch.address).collect(),
                 cause,
             });

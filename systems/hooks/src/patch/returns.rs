@@ -7,9 +7,9 @@
 #![allow(unsafe_code)]
 
 use std::arch::global_asm;
+use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::PathBuf;
 use std::sync::Once;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -98,7 +98,7 @@ pub fn share_with_sampler() {
         let request = Request::ReturnTable {
             stubs: first_stub(),
         };
-        let path: Option<PathBuf> = ask(&request).flatten();
+        let path: Option<OsString> = ask(&request).flatten();
         let open = |path| File::options().read(true).write(true).open(path).ok();
         if let Some(file) = path.and_then(open) {
             let (table, access) = (&raw const TABLE, libc::PROT_READ | libc::PROT_WRITE);

@@ -1,6 +1,6 @@
 //! Which functions are chosen, and what is said of options and programs that will not do.
 
-use crate::support::Lab;
+use super::support::Lab;
 
 /// The names that `--simulate` lists as hooked.
 fn chosen(options: &str) -> Vec<String> {

@@ -1,12 +1,15 @@
 //! Each fixture checks its own results, so a run that succeeds was not disturbed.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 
 use rocprof_events::Domain;
-use rocprof_test_harness::Finished;
+use rocprof_test_harness::{Finished, Running};
 
-use crate::support::{Lab, Trace, traced};
+use super::programs::program;
+use super::support::{Lab, Trace, traced};
 
 /// The two builds differ in where they are loaded, their first instructions, and whose unwinder
 /// and `longjmp` they use.
@@ -115,7 +118,6 @@ fn assert_left_in_time(run: &Finished, trace: &Trace) {
 #[test]
 fn exceptions_pass_through_and_end_the_calls_that_they_leave() {
     for build in BUILDS {
-        // The place where exceptions are caught is watched in libraries that are otherwise left out.
         let (run, trace) = hooked(build, "exceptions");
         assert_eq!(
             trace.outline(),
@@ -184,7 +186,7 @@ fn a_forked_child_has_only_its_own_calls() {
         .calls
         .iter()
         .partition(|it| u64::from(it.pid) == run.number("child"));
-    let names = |calls: Vec<&crate::support::Call>| {
+    let names = |calls: Vec<&super::support::Call>| {
         calls.iter().map(|it| it.name.clone()).collect::<Vec<_>>()
     };
     assert_eq!(names(own), ["hooked_leaf"; 3]);
@@ -214,11 +216,23 @@ fn calls_survive_sigkill() {
 #[test]
 fn a_late_library_is_hooked_before_its_constructor_each_time_it_is_loaded() {
     for build in BUILDS {
-        assert_eq!(
-            hooked(build, "late @plugin.so").1.count("hooked_in_plugin"),
-            4
+        let (run, trace) = hooked(build, "late @plugin.so");
+        assert_eq!(trace.outline(), ["in_plugin"; 4].join(" "));
+        assert!(
+            run.stderr
+                .contains("skipped hooked_open: it ends in a jump to dlopen")
         );
     }
+}
+
+#[test]
+fn a_path_need_not_be_text() {
+    let lab = Lab::new();
+    let path = lab.path("").join(OsStr::from_bytes(b"caf\xe9 plugin.so"));
+    std::fs::copy(program("plugin.so"), &path).unwrap();
+    let mut command = lab.command("instrument -I in_plugin -MR plugin -o out -- @calls late");
+    Running::start(command.arg(path)).finish().succeeded();
+    assert_eq!(lab.trace().count("hooked_in_plugin"), 4);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::programs::source;
-use crate::support::Lab;
+use super::programs::source;
+use super::support::Lab;
 
 /// Each candidate's name, its samples, and how many experiments each speed-up had.
 fn candidates(line: &str) -> Vec<(String, u64, Vec<(u64, usize)>)> {

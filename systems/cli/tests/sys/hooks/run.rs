@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
 use rocprof_events::Domain;
-use rocprof_test_harness::Running;
+use rocprof_test_harness::{Rig, Running, on_each_rocm};
 
-use crate::support::{Lab, has, traced};
+use super::support::{Lab, Trace, has, traced};
 
 #[test]
 fn sampled_stacks_pass_through_hooked_calls() {
@@ -23,6 +23,26 @@ fn sampled_stacks_pass_through_hooked_calls() {
             .all(|it| it.contains(";main;caller_of_spin;hooked_spin ")),
         "{folded}"
     );
+}
+
+#[test]
+fn gpu_work_is_traced_inside_hooked_functions_even_those_of_the_runtime() {
+    on_each_rocm(|rocm| {
+        let rig = Rig::new(rocm, &["gfx90a"]);
+        let mut command = rig.command(env!("CARGO_BIN_EXE_rocprof-sys-run"));
+        command.args("-I ^main$ ^hsa_ -MR steps libhsa-runtime -o out --".split(' '));
+        rig.run(
+            command
+                .arg(rig.fixture("steps"))
+                .args(["launch=20", "sync"]),
+        )
+        .succeeded();
+        let trace = Trace::read(&rig.folder().join("out"));
+        let (main, launches) = (trace.only("main"), trace.named("hipLaunchKernel"));
+        assert!(launches.len() == 20 && launches.iter().all(|it| main.holds(it)));
+        assert_eq!(trace.only("hsa_queue_create").domain, Domain::UserFunction);
+        assert!(trace.kernels >= 20 && trace.kernels == rig.truth().dispatches.len());
+    });
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rocprof_events::{Domain, Event, Process, Sink, Span};
 use rocprof_test_harness::{Finished, Running};
 use tempfile::TempDir;
 
-use crate::programs::{program, source};
+use super::programs::{program, source};
 
 pub struct Lab(TempDir);
 
@@ -29,6 +29,7 @@ pub struct Trace {
     /// In order of their start.
     pub calls: Vec<Call>,
     pub notices: Vec<(String, u64)>,
+    pub kernels: usize,
 }
 
 /// Whether a tool or a header is there. If not, the running test is reported as skipped.
@@ -88,8 +89,14 @@ impl Lab {
     }
 
     pub fn trace(&self) -> Trace {
+        Trace::read(&self.path("out"))
+    }
+}
+
+impl Trace {
+    pub fn read(folder: &Path) -> Self {
         let mut trace = Trace::default();
-        rocprof_formats::read(&[self.path("out")], &mut trace).unwrap();
+        rocprof_formats::read(&[folder], &mut trace).unwrap();
         trace
             .calls
             .sort_by_key(|it| (it.span.start_ns, !it.span.end_ns));
@@ -109,6 +116,7 @@ pub fn traced(line: &str) -> (Finished, Trace) {
 
 impl Sink for Trace {
     fn event(&mut self, process: &Process, event: &Event<'_>) -> rocprof_events::Result<()> {
+        self.kernels += usize::from(matches!(event, Event::Dispatch(_)));
         if let Event::Call(call) = event {
             let function = &process[call.function];
             let arguments = function.parameters.iter().zip(call.arguments);
