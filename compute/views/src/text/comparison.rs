@@ -176,7 +176,7 @@ impl Page {
 /// A change in percent as `+12.5%`, or as `14x` where it is that large.
 pub fn percent(change: Option<f64>) -> String {
     match change {
-        Some(0.0) => "0%".to_owned(),
+        Some(change) if change.abs() < 0.05 => "0%".to_owned(),
         Some(change) if change >= 900.0 => format!("{:.0}x", 1.0 + change / 100.0),
         Some(change) => format!("{change:+.1}%"),
         None => "n/a".to_owned(),
