@@ -9,13 +9,21 @@ pub(crate) fn is_absent(text: &str) -> bool {
 
 /// Digits alone, which nearly every cell is.
 pub(crate) fn digits(bytes: &[u8]) -> Option<u64> {
-    if bytes.is_empty() || bytes.len() > 19 {
-        return None;
+    let (whole, length) = leading_digits(bytes);
+    (length > 0 && length == bytes.len()).then_some(whole)
+}
+
+/// The value and number of the digits at the start, up to the 19 that cannot overflow.
+#[inline]
+pub(crate) fn leading_digits(bytes: &[u8]) -> (u64, usize) {
+    let (mut whole, mut length) = (0, 0);
+    while let Some(digit @ ..10) = bytes.get(length).map(|byte| byte.wrapping_sub(b'0'))
+        && length < 19
+    {
+        whole = whole * 10 + u64::from(digit);
+        length += 1;
     }
-    bytes.iter().try_fold(0, |sum: u64, byte| {
-        let digit = byte.wrapping_sub(b'0');
-        (digit < 10).then(|| sum * 10 + u64::from(digit))
-    })
+    (whole, length)
 }
 
 /// Removes thousands separators and makes a decimal comma a point, or says why it cannot.

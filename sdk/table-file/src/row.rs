@@ -68,6 +68,7 @@ impl<'a> Row<'a> {
     }
 
     /// The field as stored, without its outer quotes: a cheap key for interning.
+    #[inline]
     pub fn bytes(&self, column: usize) -> &'a [u8] {
         let field = self.fields.get(column);
         field.map_or(&[], |field| field.bytes(&self.block.bytes))
@@ -87,7 +88,15 @@ impl<'a> Row<'a> {
     }
 
     /// A whole number from 0, exact at any size. `64.0` and `8.1097E+14` are whole too.
+    #[inline]
     pub fn integer(&self, column: usize) -> Result<Option<u64>, Error> {
+        match self.fields.get(column).and_then(|field| field.whole) {
+            Some(whole) => Ok(Some(whole)),
+            None => self.spelt_integer(column),
+        }
+    }
+
+    fn spelt_integer(&self, column: usize) -> Result<Option<u64>, Error> {
         if let Some(whole) = number::digits(self.bytes(column)) {
             return Ok(Some(whole));
         }

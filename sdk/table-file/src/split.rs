@@ -7,14 +7,19 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memrchr};
 
+use crate::number::leading_digits;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Field {
     start: usize,
     end: usize,
     is_quoted: bool,
+    /// The value of a field of bare digits, which is read on the way to its end.
+    pub whole: Option<u64>,
 }
 
 impl Field {
+    #[inline]
     pub fn bytes(self, record: &[u8]) -> &[u8] {
         let bytes = &record[self.start..self.end];
         if self.is_quoted {
@@ -47,6 +52,18 @@ pub(crate) fn record(
 ) -> Option<usize> {
     fields.clear();
     loop {
+        let (whole, length) = leading_digits(&bytes[start..]);
+        let end = start + length;
+        if length > 0 && bytes.get(end) == Some(&separator) {
+            fields.push(Field {
+                start,
+                end,
+                is_quoted: false,
+                whole: Some(whole),
+            });
+            start = end + 1;
+            continue;
+        }
         let first = skip_blanks(bytes, start);
         let is_quoted = bytes.get(first) == Some(&b'"');
         let (end, after) = if is_quoted {
@@ -62,6 +79,7 @@ pub(crate) fn record(
             start,
             end,
             is_quoted,
+            whole: None,
         });
         if bytes.get(after) != Some(&separator) {
             return Some(bytes.len().min(after + 1));
