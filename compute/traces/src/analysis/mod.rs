@@ -210,7 +210,9 @@ impl Analysis<'_> {
     fn losses(&self) -> Vec<String> {
         let processes = || self.scope.parts.iter().map(|part| part.process);
         let mut notices: BTreeMap<&str, u64> = BTreeMap::new();
-        for notice in processes().flat_map(|process| &process.notices) {
+        // Nothing in the report rests on scratch memory.
+        let all = processes().flat_map(|process| &process.notices);
+        for notice in all.filter(|notice| notice.name != "scratch_unsupported") {
             let count = notices.entry(&notice.meaning).or_default();
             *count = count.saturating_add(notice.count);
         }

@@ -153,7 +153,6 @@ fn change(before: f64, after: f64) -> String {
         _ if before == after => "0%".to_owned(),
         (0.0, _) => "new".to_owned(),
         (_, 0.0) => "gone".to_owned(),
-        _ if after >= 10.0 * before => format!("{:.0}x", after / before),
-        _ => format!("{:+.1}%", 100.0 * (after / before - 1.0)),
+        _ => crate::text::comparison::percent(Some(100.0 * (after / before - 1.0))),
     }
 }
