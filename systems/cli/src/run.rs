@@ -146,6 +146,7 @@ pub fn main() -> Result<()> {
             .map(|it| it.0)
             .collect(),
         openmp: is_on(runtimes.openmp),
+        filters_python: runtimes.python_include.len() + runtimes.python_exclude.len() > 0,
         causal: None,
     };
     let wishes = Wishes {

@@ -52,12 +52,8 @@ pub enum Request {
     /// Answered by the file in which to keep the return addresses of the stubs at this address, if
     /// a sampler needs to see them.
     ReturnTable { stubs: u64 },
-    /// Answered by the name under which to record this Python function, if at all.
-    Python {
-        name: String,
-        file: String,
-        line: i64,
-    },
+    /// Answered by whether to record this Python function.
+    Python { name: String, file: String },
     /// Answered by the function and source line of an address in a module.
     Place { path: OsString, address: u64 },
 }
@@ -66,6 +62,8 @@ pub enum Request {
 pub struct Settings {
     pub waits: Vec<Wait>,
     pub openmp: bool,
+    /// The user has patterns for Python's functions, so each has to be asked about.
+    pub filters_python: bool,
     /// Take part in the experiments on the [`Board`].
     pub causal: Option<Backend>,
 }

@@ -16,7 +16,7 @@ use rocprof_live::definition::domain;
 use crate::calls::Ending;
 use crate::function::Function;
 use crate::local::{carefully, is_careful, local, with_calls, with_existing_calls};
-use crate::start::ask;
+use crate::start::{ask, settings};
 
 const CALL: c_int = 0;
 const RETURN: c_int = 3;
@@ -133,8 +133,11 @@ impl Api {
                 })?,
             )
         };
-        let name = ask::<Option<String>>(&Request::Python { name, file, line })??;
-        Some(Function::new(domain::PYTHON, name))
+        let shown = format!("{name} ({}:{line})", file.rsplit('/').next()?);
+        // The machinery of `import` would bury the modules that it runs.
+        let is_wanted = !file.starts_with("<frozen importlib")
+            && (!settings()?.filters_python || ask(&Request::Python { name, file })?);
+        is_wanted.then(|| Function::new(domain::PYTHON, shown))
     }
 
     unsafe fn read<T>(

@@ -172,20 +172,16 @@ impl State {
                     .and_then(|it| it.add(&self.folder, stubs));
                 send(stream, &path.map(PathBuf::into_os_string))
             }
-            Request::Python { name, file, line } => {
-                send(stream, &self.python_name(&name, &file, line))
+            Request::Python { name, file } => {
+                let ([path, file_name], filter) =
+                    (file_names(&file), self.planner.wishes.python.as_ref());
+                send(
+                    stream,
+                    &filter.is_some_and(|it| it.admits(&[&name, path, file_name])),
+                )
             }
             Request::Place { path, address } => send(stream, &self.place(path.into(), address)),
         }
-    }
-
-    fn python_name(&self, name: &str, file: &str, line: i64) -> Option<String> {
-        let filter = self.planner.wishes.python.as_ref()?;
-        let [path, file_name] = file_names(file);
-        // The machinery of `import` would bury the modules that it runs.
-        let is_hidden = filter.only.is_empty() && file.starts_with("<frozen ");
-        (!is_hidden && filter.admits(&[name, path, file_name]))
-            .then(|| format!("{name} ({file_name}:{line})"))
     }
 
     fn place(&self, path: PathBuf, address: u64) -> Option<String> {

@@ -16,6 +16,10 @@ use crate::{Common, Session};
 
 const LIBRARY: &[u8] = include_bytes!(env!("HOOKS_LIBRARY"));
 
+/// Put ahead of libunwind.so.8, which throws an exception by overwriting a return address on the
+/// stack, where a hooked call has none.
+const UNWINDER: &str = "libgcc_s.so.1";
+
 pub fn planner(wishes: Wishes) -> Planner {
     Planner {
         wishes,
@@ -72,6 +76,7 @@ pub fn profile(
     let hooks = Hooks::start(wishes, settings)?;
     let session = Session {
         library: Some(hooks.library),
+        preload: selects.then(|| UNWINDER.into()).into_iter().collect(),
         environment: hooks.environment,
         translate: samples.then(|| hooks.service.translator()),
         samples_by_default,

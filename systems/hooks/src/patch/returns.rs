@@ -40,13 +40,19 @@ global_asm!(
     ".type rocprof_hooks_stubs,@function",
     "rocprof_hooks_stubs:",
     ".cfi_startproc",
-    // A stub has no frame, but libgcc tells frames apart by their address, so it claims one 4 bytes
-    // above the caller's stack pointer: CFA = rsp + 4 + (rip % 16 >= 10 ? 8 : 0).
-    ".cfi_escape 0x0f, 11, 0x77, 4, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22",
-    // rsp = CFA - 4
-    ".cfi_escape 0x16, 7, 2, 0x34, 0x1c",
-    // The return address is where the stub's `push` finds it: p = (rip & -16) + 6; at p + *p + 4.
-    ".cfi_escape 0x10, 16, 13, 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 6, 0x12, 0x94, 4, 0x22, 0x23, 4",
+    // A stub has no frame. libgcc tells frames apart by their address (CFA), which must therefore
+    // differ from the caller's stack pointer; libunwind.so.8 takes that address for the stack
+    // pointer, whatever the rule for rsp says. So a stub unwinds in two steps, by way of its last
+    // byte, and ends 4 above the caller's stack pointer only for an unwinder that heeds that rule.
+    // CFA = rsp + 2 + 8 * (rip % 16 == 10) - 4 * (rip % 16 == 15)
+    ".cfi_escape 0x0f, 20, 0x77, 2, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x29, 0x33, 0x24, 0x22",
+    ".cfi_escape 0x80, 0, 0x3f, 0x1a, 0x3f, 0x29, 0x32, 0x24, 0x1c",
+    // rsp = CFA + 4 - 8 * (rip % 16 == 15)
+    ".cfi_escape 0x16, 7, 11, 0x23, 4, 0x80, 0, 0x3f, 0x1a, 0x3f, 0x29, 0x33, 0x24, 0x1c",
+    // rip = rip % 16 != 15 ? rip | 15 : the word that the stub pushes, at p + *p + 4 for p = rip - 9
+    ".cfi_escape 0x16, 16, 27, 0x80, 0, 0x3f, 0x1a, 0x3f, 0x29, 0x28, 7, 0",
+    ".cfi_escape 0x80, 0, 0x3f, 0x21, 0x2f, 11, 0",
+    ".cfi_escape 0x80, 0, 0x39, 0x1c, 0x12, 0x94, 4, 0x22, 0x23, 4, 0x06",
     ".set .Lrocprof_stub, 0",
     ".rept {count}",
     // call [rsp - 16]; push [rip + its word of the table]; jmp leave; int3

@@ -9,7 +9,7 @@ use rocprof_events::Domain;
 use rocprof_test_harness::{Finished, Running};
 
 use super::programs::program;
-use super::support::{Lab, Trace, traced};
+use super::support::{Lab, Trace, has, traced};
 
 /// The two builds differ in where they are loaded, their first instructions, and whose unwinder
 /// and `longjmp` they use.
@@ -177,6 +177,24 @@ fn unwinders_see_through_hooked_calls() {
         (trace.outline().as_str(), &trace.notices[..]),
         ("pause .leaf", &[][..])
     );
+}
+
+#[test]
+fn a_program_may_bring_libunwind() {
+    const LIBUNWIND: &str = "/usr/lib/x86_64-linux-gnu/libunwind.so.8";
+    for (mode, calls) in [("backtraces", 1), ("exceptions", 9)]
+        .into_iter()
+        .filter(|_| has(LIBUNWIND))
+    {
+        let lab = Lab::new();
+        let mut command = lab.command(&format!(
+            "instrument -I hooked_ -MR calls -o out -- @calls {mode}"
+        ));
+        Running::start(command.env("LD_PRELOAD", LIBUNWIND))
+            .finish()
+            .succeeded();
+        assert_eq!(lab.trace().calls.len(), calls);
+    }
 }
 
 #[test]

@@ -201,6 +201,11 @@ fn python_functions_nest_in_threads_and_children() {
 fn python_functions_can_be_left_out() {
     let (_, trace) = traced("run --python-exclude ^leaf$ -- /usr/bin/python3 -I @functions.py");
     assert_eq!((trace.count("leaf*"), trace.count("Thread.start*")), (0, 1));
+    let (_, trace) = traced("run -- /usr/bin/python3 -I @functions.py");
+    assert_eq!(
+        (trace.count("leaf*"), trace.count("_find_and_load*")),
+        (4, 0)
+    );
     let (_, trace) = traced("run --python off -- /usr/bin/python3 -I @functions.py");
     assert!(trace.calls.iter().all(|it| it.domain != Domain::Python));
 }
