@@ -40,7 +40,7 @@ pub enum Baseline {
     /// Each kernel is compared with its namesake there.
     Scope(Scope),
     /// Every kernel is compared with this one.
-    Kernel { focus: Focus, mean_ns: Option<f64> },
+    Kernel(Focus),
 }
 
 /// The baseline, ready to be set beside a list of kernels.
@@ -184,8 +184,8 @@ impl Model {
     pub fn baseline_label(&self) -> Option<String> {
         Some(match self.baseline.as_ref()? {
             Baseline::Scope(scope) => self.scope_label(scope),
-            Baseline::Kernel { focus, .. } if focus.scope == self.scope => self.focus_label(focus),
-            Baseline::Kernel { focus, .. } => {
+            Baseline::Kernel(focus) if focus.scope == self.scope => self.focus_label(focus),
+            Baseline::Kernel(focus) => {
                 format!(
                     "{} in {}",
                     self.focus_label(focus),
@@ -198,7 +198,10 @@ impl Model {
     /// `None` too while the selection is the baseline itself.
     pub fn against(&self) -> Option<Against> {
         match self.baseline.as_ref()? {
-            Baseline::Kernel { mean_ns, .. } => Some(Against::Kernel(*mean_ns)),
+            Baseline::Kernel(focus) => {
+                self.ask(focus.scope.clone())?;
+                Some(Against::Kernel(self.mean_ns(focus)))
+            }
             Baseline::Scope(_) => self.pairing().map(Against::Scope),
         }
     }
@@ -221,7 +224,7 @@ impl Model {
     /// What the selected kernel or dispatch is compared with.
     pub fn baseline_focus(&self) -> Option<Focus> {
         match self.baseline.as_ref()? {
-            Baseline::Kernel { focus, .. } => {
+            Baseline::Kernel(focus) => {
                 Some(focus.clone()).filter(|it| Some(it) != self.focus().as_ref())
             }
             Baseline::Scope(scope) => Some(Focus {
@@ -319,13 +322,7 @@ impl Model {
 
     pub fn pin_kernel(&mut self) {
         match self.focus() {
-            Some(focus) => self.pin(
-                Baseline::Kernel {
-                    mean_ns: self.mean_ns(&focus),
-                    focus,
-                },
-                "Select another kernel or dispatch",
-            ),
+            Some(focus) => self.pin(Baseline::Kernel(focus), "Select another kernel or dispatch"),
             None => self.say("No kernel is selected."),
         }
     }

@@ -28,7 +28,7 @@ const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 const FRAME_START: &str = "\x1b[?2026h";
 const FRAME_END: &str = "\x1b[?2026l";
 /// How long a frame waits for analyses before it says that they are under way.
-const PATIENCE: Duration = Duration::from_millis(5);
+const PATIENCE: Duration = Duration::from_millis(4);
 /// Between two frames of a progress bar.
 const TICK: Duration = Duration::from_millis(80);
 
@@ -43,6 +43,8 @@ struct Hold;
 
 impl Hold {
     fn take() -> io::Result<()> {
+        // After a stop that could not be caught, the shell has changed the modes behind our back.
+        disable_raw_mode()?;
         enable_raw_mode()?;
         let mut out = io::stdout();
         out.write_all(ENTER.as_bytes())?;

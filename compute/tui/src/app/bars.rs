@@ -76,7 +76,7 @@ pub fn selection(screen: &mut Screen<'_>, area: Rect, model: &Model) {
         (Some(Baseline::Scope(scope)), _) if *scope == model.scope => {
             " is the baseline ".to_owned()
         }
-        (Some(Baseline::Kernel { focus, .. }), _) if Some(focus) == model.focus().as_ref() => {
+        (Some(Baseline::Kernel(focus)), _) if Some(focus) == model.focus().as_ref() => {
             " is the baseline ".to_owned()
         }
         (_, Some(label)) => format!(" against {} ", elide(&label, width / 4)),
@@ -117,18 +117,18 @@ pub fn hints<'a>(
     always: &[(&str, &str)],
 ) {
     let hint = |(keys, word): (&str, &str)| {
-        Line::toned(format!(" {keys}"), ACCENT).with(format!(" {word} "), Tone::Plain)
+        Line::toned(format!(" {}", screen.keys(keys)), ACCENT)
+            .with(format!(" {word} "), Tone::Plain)
     };
-    let end = screen.line_right(
-        area,
-        &always
-            .iter()
-            .copied()
-            .map(hint)
-            .fold(Line::default(), Line::then),
-    );
+    let own: Vec<Line> = own.into_iter().map(hint).collect();
+    let always = always
+        .iter()
+        .copied()
+        .map(hint)
+        .fold(Line::default(), Line::then);
+    let end = screen.line_right(area, &always);
     let mut line = Line::default();
-    for hint in own.into_iter().map(hint) {
+    for hint in own {
         if line.width() + hint.width() <= usize::from(end - area.x) {
             line = line.then(hint);
         }

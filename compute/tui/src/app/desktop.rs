@@ -244,11 +244,9 @@ impl Desktop {
         let prompt = std::mem::take(&mut self.mode);
         self.model.desk.begin_frame(None);
         let mut buffer = Buffer::empty(self.area);
-        let mut screen = Screen::new(&mut buffer, settings.colours);
+        let mut screen = Screen::new(&mut buffer, settings.colours, settings.is_ascii);
         self.draw(&mut screen);
-        if settings.is_ascii {
-            screen.reduce_to_ascii();
-        }
+        screen.finish();
         match export::start(
             &settings.folder,
             name,
@@ -329,7 +327,7 @@ impl Desktop {
         let mut text = Text::new(width - 4);
         let title = match page {
             Page::Keys => {
-                help::keys(self.tab, view.hints(), &mut text);
+                help::keys(screen, self.tab, view.hints(), &mut text);
                 "Keys"
             }
             Page::Details => {

@@ -1,7 +1,7 @@
 //! The pages that `?` and `i` open.
 
 use crate::draw::text::Text;
-use crate::draw::{ACCENT, Line, Tone};
+use crate::draw::{ACCENT, Line, Screen, Tone};
 use crate::model::Model;
 use crate::views::{Hint, Tab};
 
@@ -62,7 +62,7 @@ const EVERYWHERE: [(&str, &[(&str, &str)]); 3] = [
     ),
 ];
 
-pub fn keys(tab: Tab, hints: &[Hint], text: &mut Text) {
+pub fn keys(screen: &Screen<'_>, tab: Tab, hints: &[Hint], text: &mut Text) {
     let own: Vec<(&str, &str)> = hints
         .iter()
         .filter(|it| !it.2.is_empty())
@@ -73,7 +73,7 @@ pub fn keys(tab: Tab, hints: &[Hint], text: &mut Text) {
         text.heading(title);
         for (keys, meaning) in keys {
             text.paragraph(
-                Line::toned(format!("  {keys}"), ACCENT).padded(13),
+                Line::toned(format!("  {}", screen.keys(keys)), ACCENT).padded(13),
                 meaning,
                 Tone::Plain,
             );
@@ -120,7 +120,11 @@ pub fn about(model: &Model, text: &mut Text) {
             Tone::Faint,
         );
     }
-    if let Some(workload) = &run.workload {
+    if let Some(workload) = run
+        .workload
+        .as_ref()
+        .filter(|it| !it.machine().fields().is_empty())
+    {
         text.blank();
         text.page(|page| page.system(workload.machine()));
     }

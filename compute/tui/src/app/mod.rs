@@ -95,7 +95,7 @@ impl Session {
 
     pub fn draw(&mut self, buffer: &mut Buffer) {
         self.collect();
-        let mut screen = Screen::new(buffer, self.settings.colours);
+        let mut screen = Screen::new(buffer, self.settings.colours, self.settings.is_ascii);
         let area = screen.area();
         match (&self.loading, &mut self.picker, &mut self.desktop) {
             _ if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 => {
@@ -110,9 +110,7 @@ impl Session {
             (None, None, Some(desktop)) => desktop.draw(&mut screen),
             (None, None, None) => {}
         }
-        if self.settings.is_ascii {
-            screen.reduce_to_ascii();
-        }
+        screen.finish();
     }
 
     /// The screen as it would be drawn at this size.

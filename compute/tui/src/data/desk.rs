@@ -50,6 +50,8 @@ struct Papers<Q: Question> {
     in_hand: Option<Q>,
     has_thread: bool,
     has_failed: bool,
+    /// How long the last answer took. If that is too long to wait for, so will the next be.
+    last_took: Duration,
 }
 
 impl<Q: Question> Papers<Q> {
@@ -60,11 +62,6 @@ impl<Q: Question> Papers<Q> {
         let answer = found.1.clone();
         self.answered.push_front(found);
         Some(answer)
-    }
-
-    fn file(&mut self, question: Q, answer: Arc<Q::Answer>) {
-        self.answered.push_front((question, answer));
-        self.answered.truncate(ANSWERS_KEPT);
     }
 }
 
@@ -77,6 +74,7 @@ impl<Q: Question> Tray<Q> {
                 in_hand: None,
                 has_thread: false,
                 has_failed: false,
+                last_took: Duration::ZERO,
             }),
             changed: Condvar::new(),
         }
@@ -90,14 +88,19 @@ impl<Q: Question> Tray<Q> {
         let mut papers = self.papers();
         while let Some(question) = papers.waiting.pop_front() {
             papers.in_hand = Some(question.clone());
+            let kept = papers.answered.len().min(ANSWERS_KEPT);
+            let forgotten = papers.answered.split_off(kept);
+            // Freeing a large answer takes milliseconds, so the lock goes first.
             drop(papers);
+            drop(forgotten);
+            let started = Instant::now();
             let answer = catch_unwind(AssertUnwindSafe(|| question.answer(runs)));
             papers = self.papers();
             match answer {
-                Ok(answer) => papers.file(question, Arc::new(answer)),
+                Ok(answer) => papers.answered.push_front((question, Arc::new(answer))),
                 Err(_) => papers.has_failed = true,
             }
-            papers.in_hand = None;
+            (papers.in_hand, papers.last_took) = (None, started.elapsed());
             self.changed.notify_all();
             waker();
         }
@@ -127,7 +130,10 @@ impl Desk {
     }
 
     pub fn remember<Q: Question>(&self, question: Q, answer: Q::Answer) {
-        self.tray::<Q>().papers().file(question, Arc::new(answer));
+        self.tray::<Q>()
+            .papers()
+            .answered
+            .push_front((question, Arc::new(answer)));
     }
 
     pub fn ask<Q: Question>(&self, question: Q) -> Option<Arc<Q::Answer>> {
@@ -155,7 +161,7 @@ impl Desk {
                 Some(deadline) if is_new => deadline.saturating_duration_since(Instant::now()),
                 Some(_) => Duration::ZERO,
             };
-            if left.is_zero() {
+            if self.deadline.get().is_some() && left <= papers.last_took {
                 self.has_missed.set(true);
                 return None;
             }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rocprof_analysis::{Normalization, quantity};
 use rocprof_metrics::Limiter;
+use rocprof_text::grouped;
 use rocprof_traces::trace::{Task, Variant};
 
 use super::{Dispatch, Focus, Question, Run};
@@ -184,6 +185,14 @@ const SGPRS: &str = "Scalar registers";
 const LDS: &str = "LDS per workgroup";
 const SCRATCH: &str = "Scratch per item";
 
+/// Counts are exact, so that any change from the baseline shows.
+fn resource(value: f64, unit: &str) -> String {
+    match unit {
+        "" => grouped(value.round() as u64),
+        _ => quantity(value, unit),
+    }
+}
+
 impl Profile {
     fn add_traced(&mut self, run: &Run, list: &[Dispatch]) {
         let Some(index) = &run.index else { return };
@@ -231,7 +240,7 @@ impl Profile {
         ];
         for (title, unit, values) in rows {
             if let Some((&least, &most)) = values.iter().min().zip(values.iter().max()) {
-                let [from, to] = [least, most].map(|it| quantity(it.into(), unit));
+                let [from, to] = [least, most].map(|it| resource(it.into(), unit));
                 self.resources.push((
                     title,
                     if from == to {
@@ -265,7 +274,7 @@ impl Profile {
         ];
         let known = rows
             .into_iter()
-            .filter_map(|(title, unit, name)| Some((title, quantity(value(name)?, unit))));
+            .filter_map(|(title, unit, name)| Some((title, resource(value(name)?, unit))));
         self.resources.extend(known);
         let limiters = [
             ("limited_by_vgprs", Limiter::Vgprs),

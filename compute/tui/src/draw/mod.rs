@@ -25,11 +25,16 @@ const ROWS_FOR_BOXES: u16 = 32;
 pub struct Screen<'a> {
     buffer: &'a mut Buffer,
     colours: Colours,
+    is_ascii: bool,
 }
 
 impl<'a> Screen<'a> {
-    pub fn new(buffer: &'a mut Buffer, colours: Colours) -> Self {
-        Self { buffer, colours }
+    pub fn new(buffer: &'a mut Buffer, colours: Colours, is_ascii: bool) -> Self {
+        Self {
+            buffer,
+            colours,
+            is_ascii,
+        }
     }
 
     pub fn area(&self) -> Rect {
@@ -40,8 +45,22 @@ impl<'a> Screen<'a> {
         self.colours.style(tone)
     }
 
-    pub fn reduce_to_ascii(&mut self) {
-        ascii::reduce(self.buffer);
+    pub fn finish(self) {
+        if self.is_ascii {
+            ascii::reduce(self.buffer);
+        }
+    }
+
+    /// In ASCII, arrows would look like other keys, so those of vi stand for them.
+    pub fn keys(&self, keys: &str) -> String {
+        let arrows = [('←', 'h'), ('↓', 'j'), ('↑', 'k'), ('→', 'l')];
+        let letter = |c: char| {
+            arrows
+                .iter()
+                .find(|it| self.is_ascii && it.0 == c)
+                .map_or(c, |it| it.1)
+        };
+        keys.chars().map(letter).collect()
     }
 
     pub fn put(&mut self, x: u16, y: u16, symbol: char, tone: Tone) {

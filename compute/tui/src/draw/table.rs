@@ -72,6 +72,9 @@ impl Column {
 
     /// Marks it as the one that the rows are sorted by, which is never dropped.
     pub fn sort_by(&mut self, is_descending: bool) {
+        if self.title.len() + 2 <= self.width.into() {
+            self.title.push(' ');
+        }
         self.title.push(if is_descending { '▼' } else { '▲' });
         self.spare = 0;
     }

@@ -2,7 +2,11 @@
 //!
 //! A screen needs two things of each column: how much of it is covered, and by what mostly. The
 //! first is a difference of running sums and the second a maximum over a range, so both are exact at
-//! every zoom. Only every eighth span has an entry; the spans themselves stay in the trace.
+//! every zoom.
+//!
+//! The records of a row lie scattered in the trace, and a frame that visited them would mostly wait
+//! for memory. So their times are packed here, eight to a block, and only what does not fit 32 bits
+//! is looked up there.
 
 use std::ops::Range;
 
@@ -10,16 +14,22 @@ const FAN: usize = 8;
 
 #[derive(Default)]
 pub struct Levels {
+    /// Of the first span of each block; apart from the blocks, to be searched quickly.
+    starts_ns: Vec<u64>,
     blocks: Vec<Block>,
     /// The first level has the longest span of each block, and each next that of `FAN` of those.
     longest: Vec<Vec<Longest>>,
 }
 
 struct Block {
-    start_ns: u64,
     /// By the spans of earlier blocks.
     covered_ns: u64,
+    /// Each span's start after that of the block, and its length.
+    spans: [[u32; 2]; FAN],
 }
+
+/// In place of a span that does not fit.
+const UNPACKED: [u32; 2] = [u32::MAX; 2];
 
 #[derive(Clone, Copy)]
 struct Longest {
@@ -50,21 +60,43 @@ pub struct Slice {
 }
 
 impl Levels {
+    /// For each time, the last block that starts before it, or else the first. The searches advance
+    /// together, so that their waits for memory overlap.
+    fn blocks_at(&self, times_ns: &[u64]) -> Vec<usize> {
+        let (mut found, mut size) = (vec![0; times_ns.len()], self.starts_ns.len());
+        while size > 1 {
+            let half = size / 2;
+            for (block, &time_ns) in found.iter_mut().zip(times_ns) {
+                *block += half * usize::from(self.starts_ns[*block + half] < time_ns);
+            }
+            size -= half;
+        }
+        found
+    }
+
     pub fn new(count: usize, span: impl Fn(usize) -> Range<u64>) -> Self {
-        let (mut blocks, mut level) = (Vec::new(), Vec::<Longest>::new());
+        let size = count.div_ceil(FAN);
+        let (mut starts_ns, mut blocks) = (Vec::with_capacity(size), Vec::with_capacity(size));
+        let mut level = Vec::<Longest>::with_capacity(size);
         let (mut covered_ns, mut before) = (0, 0..0);
         for at in 0..count {
             let own = span(at);
             covered_ns += before.end.min(own.start).saturating_sub(before.start);
             let ns = own.end - own.start;
             if at % FAN == 0 {
+                starts_ns.push(own.start);
                 blocks.push(Block {
-                    start_ns: own.start,
                     covered_ns,
+                    spans: [UNPACKED; FAN],
                 });
                 level.push(Longest { ns, at });
             } else if ns > level[at / FAN].ns {
                 level[at / FAN] = Longest { ns, at };
+            }
+            if let [Ok(offset), Ok(length)] =
+                [own.start - starts_ns[at / FAN], ns].map(u32::try_from)
+            {
+                blocks[at / FAN].spans[at % FAN] = [offset, length];
             }
             before = own;
         }
@@ -76,17 +108,28 @@ impl Levels {
             longest.push(std::mem::replace(&mut level, next));
         }
         longest.push(level);
-        Self { blocks, longest }
+        Self {
+            starts_ns,
+            blocks,
+            longest,
+        }
     }
 }
 
 impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
+    #[inline]
     pub fn get(&self, at: usize) -> Range<u64> {
-        (self.span)(at)
+        match self.levels.blocks[at / FAN].spans[at % FAN] {
+            UNPACKED => (self.span)(at),
+            [offset, length] => {
+                let start_ns = self.levels.starts_ns[at / FAN] + u64::from(offset);
+                start_ns..start_ns + u64::from(length)
+            }
+        }
     }
 
     pub fn starting_before(&self, time_ns: u64) -> usize {
-        self.until(time_ns).0
+        self.marks(&[time_ns])[0].0
     }
 
     /// Those that start in a stretch of time, and the one that reaches into it.
@@ -98,16 +141,29 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
         reaching.unwrap_or(first)..end
     }
 
-    /// How many spans start before a time, and how much they cover until then.
-    fn until(&self, time_ns: u64) -> (usize, u64) {
-        let blocks = &self.levels.blocks;
-        let Some(block) = blocks
-            .partition_point(|it| it.start_ns < time_ns)
-            .checked_sub(1)
-        else {
-            return (0, 0);
+    /// For each time, how many spans start before it, and how much they cover until then.
+    fn marks(&self, times_ns: &[u64]) -> Vec<(usize, u64)> {
+        let Levels {
+            starts_ns, blocks, ..
+        } = self.levels;
+        let fetch = |at: usize| Some((at, blocks.get(at)?.covered_ns));
+        let found: Vec<_> = self
+            .levels
+            .blocks_at(times_ns)
+            .into_iter()
+            .map(fetch)
+            .collect();
+        let mark = |(found, &time_ns): (Option<(usize, u64)>, &u64)| match found {
+            Some((block, covered_ns)) if starts_ns[block] < time_ns => {
+                self.scan(block, covered_ns, time_ns)
+            }
+            _ => (0, 0),
         };
-        let (mut at, mut covered_ns) = (block * FAN + 1, blocks[block].covered_ns);
+        found.into_iter().zip(times_ns).map(mark).collect()
+    }
+
+    fn scan(&self, block: usize, mut covered_ns: u64, time_ns: u64) -> (usize, u64) {
+        let mut at = block * FAN + 1;
         let mut last = self.get(block * FAN);
         while at < self.count.min((block + 1) * FAN) {
             let next = self.get(at);
@@ -148,7 +204,21 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
 
     /// One between each two neighbours of `edges`, which ascend.
     pub fn slices(&self, edges: &[u64]) -> Vec<Slice> {
-        let marks: Vec<(usize, u64)> = edges.iter().map(|&ns| self.until(ns)).collect();
+        self.slices_by(edges, |among| self.longest_of(among))
+    }
+
+    /// Quicker, for a row in one colour: the last span of a slice stands in for the longest, as only
+    /// it can reach into the next.
+    pub fn plain_slices(&self, edges: &[u64]) -> Vec<Slice> {
+        self.slices_by(edges, Iterator::last)
+    }
+
+    fn slices_by(
+        &self,
+        edges: &[u64],
+        choose: impl Fn(Range<usize>) -> Option<usize>,
+    ) -> Vec<Slice> {
+        let marks = self.marks(edges);
         let slice = |(edges, marks): (&[u64], &[(usize, u64)])| {
             let ((first, before_ns), (end, after_ns)) = (marks[0], marks[1]);
             let inside = |at: usize| {
@@ -156,7 +226,7 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
                 (span.end.min(edges[1])).saturating_sub(span.start.max(edges[0]))
             };
             let earlier = first.checked_sub(1).filter(|&at| inside(at) > 0);
-            let own = self.longest(first..end).map(|it| it.at);
+            let own = choose(first..end);
             Slice {
                 covered: (after_ns - before_ns) as f64 / (edges[1] - edges[0]).max(1) as f64,
                 main: earlier.into_iter().chain(own).max_by_key(|&at| inside(at)),
@@ -190,13 +260,13 @@ impl<F: Fn(usize) -> Range<u64>> Spans<'_, F> {
 mod tests {
     use super::*;
 
-    /// In order, some empty and some overlapping.
+    /// In order, some empty, some overlapping, and some too long to be packed.
     fn random_spans(random: &mut fastrand::Rng) -> Vec<Range<u64>> {
         let mut start = 0;
         let count = random.choice([0, 1, 7, 8, 9, 64, 65, 700]).unwrap();
         let span = |_| {
             start += random.u64(..30);
-            let longest = random.choice([1, 20, 20, 20, 300]).unwrap();
+            let longest = random.choice([1, 20, 20, 20, 300, 1 << 33]).unwrap();
             start..start + random.u64(..longest)
         };
         (0..count).map(span).collect()

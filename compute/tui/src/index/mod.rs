@@ -133,7 +133,10 @@ impl Index {
     /// How much of each slice has work; for a GPU, that is the part that is no gap, and for a
     /// gauge its share of its greatest value.
     pub fn activity(&self, row: &Row, edges: &[u64]) -> Vec<Slice> {
-        let mut slices = self.spans(row).slices(edges);
+        let mut slices = match row.kind {
+            Kind::Gpu | Kind::Kernel(_) => self.spans(row).plain_slices(edges),
+            _ => self.spans(row).slices(edges),
+        };
         if let Some(gauge) = &row.gauge {
             for (slice, edges) in slices.iter_mut().zip(edges.windows(2)) {
                 slice.covered = gauge

@@ -324,30 +324,32 @@ impl View for Compare {
         let (edge, pairing) = (screen.pane_rows(), model.pairing());
         let traces = pairing.as_ref().and_then(|it| it.traces.as_ref());
         let list = (4 + edge, cells(pairs.len() + 1).saturating_add(edge));
-        let (list, kernel, run) = if area.width >= WIDE {
-            let (left, right) = split_right(area, percent(area.width, 42));
-            let places = stack(
-                right,
-                &[(6, 14), (if traces.is_some() { 10 } else { 0 }, u16::MAX)],
-            );
-            (left, places[0], places[1])
+        let (beside, column) = if area.width >= WIDE {
+            split_right(area, percent(area.width, 46))
         } else {
-            let places = stack(
-                area,
-                &[list, (8, 16), (12 * u16::from(traces.is_some()), 30)],
-            );
-            (places[0], places[1], places[2])
+            (Rect::default(), area)
         };
-        self.draw_list(screen, list, model, &pairs);
+        let mut text = Text::new(screen.inside(column).width);
+        self.describe_kernel(model, &mut text);
+        let wishes = [
+            if beside.is_empty() { list } else { (0, 0) },
+            (8, cells(text.lines.len()).max(10) + edge),
+            (12 * u16::from(traces.is_some()), 60),
+        ];
+        let places = stack(column, &wishes);
+        self.draw_list(
+            screen,
+            if beside.is_empty() { places[0] } else { beside },
+            model,
+            &pairs,
+        );
         let name = self
             .cursor(model, &pairs)
             .map(|at| model.name(pairs[at].name.0, pairs[at].name.1));
-        let inner = screen.pane(kernel, name.unwrap_or("Kernel"), "");
-        let mut text = Text::new(inner.width);
-        self.describe_kernel(model, &mut text);
+        let inner = screen.pane(places[1], name.unwrap_or("Kernel"), "");
         screen.excerpt(inner, &text.lines);
         if let Some(traces) = traces {
-            let inner = screen.pane(run, "The traces", "");
+            let inner = screen.pane(places[2], "The traces", "");
             let mut text = Text::new(inner.width);
             describe_run(traces, &mut text);
             screen.excerpt(inner, &text.lines);

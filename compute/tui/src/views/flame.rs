@@ -83,6 +83,13 @@ fn label(function: &Function, model: &Model) -> String {
 }
 
 impl FlameView {
+    pub fn show(&mut self, weight: Weight) {
+        *self = Self {
+            weight,
+            ..Self::default()
+        };
+    }
+
     /// That of the selection, and that of the baseline.
     fn flames(&self, model: &Model) -> [Option<Arc<Flame>>; 2] {
         [Some(&model.scope), model.baseline_scope()]

@@ -302,11 +302,7 @@ impl View for Memory {
             return;
         };
         if chart.units.is_empty() {
-            return screen.message(
-                area,
-                "There is no chart without a known GPU. Name one with --arch.",
-                &[],
-            );
+            return screen.message(area, super::UNKNOWN_GPU, &[]);
         }
         if !has_values(model) {
             return say_how_to_count(

@@ -20,6 +20,7 @@ use rocprof_views::plot::Picture;
 
 use crate::data::Focus;
 use crate::data::counters::Listing;
+use crate::data::flame::Weight;
 use crate::draw::Screen;
 use crate::draw::text::Text;
 use crate::input::{Key, Mouse};
@@ -28,6 +29,8 @@ use crate::model::Model;
 /// From this width on, details stand beside a list and not below it.
 const WIDE: u16 = 132;
 pub const RECORD_COUNTERS: &str = "rocprof-compute profile -n NAME -- ./app";
+const UNKNOWN_GPU: &str =
+    "The files do not say which GPU this is. Name it with --arch, such as --arch gfx1100.";
 pub const RECORD_TRACE: &str = "rocprofv3 --runtime-trace -d out -- ./app";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,6 +88,8 @@ impl Tab {
 pub enum Target {
     Tab(Tab),
     KernelsByCount,
+    /// The flame graph of the host while the GPU was idle.
+    IdleStacks,
     Metrics(Listing),
     Calls(calls::List),
     /// On the timeline, on the GPU with this id.
@@ -207,6 +212,10 @@ impl Views {
                 self.metrics.show(listing);
                 return Tab::Metrics;
             }
+            Target::IdleStacks => {
+                self.flame.show(Weight::GpuIdle);
+                return Tab::Flame;
+            }
             Target::Calls(list) => {
                 self.calls.show(list);
                 return Tab::Calls;
@@ -255,9 +264,9 @@ fn say_how_to_count(screen: &mut Screen<'_>, area: Rect, model: &Model, cause: &
         .filter(|name| name.len() <= 40)
         .map(|name| RECORD_COUNTERS.replace("-- ", &format!("-k {} -- ", shell_word(&name))));
     let which = if one.is_some() {
-        "those of all kernels, or of the selected one"
+        "the counters of all kernels, or of the selected one"
     } else {
-        "them"
+        "the counters"
     };
     let commands: Vec<&str> = [RECORD_COUNTERS]
         .into_iter()

@@ -107,6 +107,15 @@ fn other_weights_show_waits_idle_time_and_launches() {
 }
 
 #[test]
+fn a_finding_about_idle_time_leads_to_what_the_host_did() {
+    open()
+        .sees("▶ Limit Host work")
+        .press("Enter")
+        .sees("The host while the GPU was idle")
+        .sees("rest()");
+}
+
+#[test]
 fn the_timeline_has_the_stacks_and_the_gauges() {
     let mut user = open();
     user.press("3 Down Down Down g")

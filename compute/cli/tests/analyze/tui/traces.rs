@@ -15,8 +15,8 @@ fn runs() -> Runs {
 fn kernels_are_sorted_searched_and_named_in_full() {
     let mut user = runs().open(&["trace"]).loaded();
     user.press("2").sees("▶ 0 gemm 4 1.60 ms 400 us");
-    user.press("s").sees("Mean▼").sees("▶ 1 evaluate 1 900 us");
-    user.press("S").sees("Mean▲").sees("▶ 3 relu");
+    user.press("s").sees("Mean ▼").sees("▶ 1 evaluate 1 900 us");
+    user.press("S").sees("Mean ▲").sees("▶ 3 relu");
     user.press("/RED Enter")
         .sees("1 of 4 match /RED")
         .sees("trace › reduce")

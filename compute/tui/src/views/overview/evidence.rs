@@ -18,12 +18,21 @@ pub fn of(concern: &Concern, summary: &Summary) -> Target {
     if concern.kernel.is_some() {
         return Target::Tab(Tab::Kernels);
     }
+    let has_stacks = summary
+        .report
+        .as_ref()
+        .is_some_and(|it| !it.host.idle.is_empty());
     let causes: &[Cause] = match finding.rule.as_str() {
         "many-tiny-kernels" => return Target::KernelsByCount,
         "allocation-in-loop" => return Target::Calls(List::Calls),
-        "small-copies" | "pageable-copies" => return Target::Calls(List::Copies),
+        "small-copies" | "pageable-copies" | "copy-bound" | "copies-not-overlapped" => {
+            return Target::Calls(List::Copies);
+        }
         "rank-imbalance" | "late-rank" | "collectives-not-overlapped" => {
             return Target::Calls(List::Gpus);
+        }
+        "host-bound" | "launch-bound" | "unexplained-idle" if has_stacks => {
+            return Target::IdleStacks;
         }
         "launch-bound" => &[Cause::Launching, Cause::Latency, Cause::Brief],
         "host-bound" => &[Cause::Host],
@@ -31,7 +40,6 @@ pub fn of(concern: &Concern, summary: &Summary) -> Target {
         "needless-synchronisation" => &[Cause::Synchronisation],
         "stream-dependency" => &[Cause::OtherStream],
         "shared-gpu" => &[Cause::OtherProcess],
-        "copy-bound" | "copies-not-overlapped" => return Target::Calls(List::Copies),
         _ => &[],
     };
     let longest = summary.report.as_ref().and_then(|report| {

@@ -174,7 +174,7 @@ fn describe(scene: &Scene, text: &mut Text, is_brief: bool) {
     let Some(point) = scene.selected.map(|at| &scene.plot.points[at]) else {
         return text.paragraph(
             "",
-            "The selection has no point here. t shows another data type, and ↓ selects a point.",
+            "The selection has no point here. t shows another data type, and Down selects a point.",
             Tone::Faint,
         );
     };
@@ -248,10 +248,9 @@ impl View for RooflineView {
             return;
         };
         let Some(scene) = self.scene(model) else {
-            let cause = whole
-                .plots
-                .last()
-                .map_or("the GPU is not known".to_owned(), why_empty);
+            let Some(cause) = whole.plots.last().map(why_empty) else {
+                return screen.message(area, super::UNKNOWN_GPU, &[]);
+            };
             return say_how_to_count(
                 screen,
                 area,

@@ -80,7 +80,7 @@ impl Timeline {
                 ]);
             }
             return text.push(faint(
-                "← and → select a record, ↑ and ↓ a row, and + zooms in.",
+                "Left and Right select a record, Up and Down a row, and + zooms in.",
             ));
         };
         let (event, length_ns) = (row.events[at], span.end - span.start);

@@ -12,6 +12,8 @@ use crate::input::{Key, Mouse};
 use crate::model::Model;
 use crate::views::Reply;
 
+const NO_RECORD: &str = "No record is under the cursor. Left and Right select one.";
+
 impl Timeline {
     pub(super) fn on_key(&mut self, key: Key, index: &Index, model: &mut Model) -> Reply {
         let count = index.rows[self.row].events.len();
@@ -43,13 +45,13 @@ impl Timeline {
                     self.camera.fit(&span, 1.5);
                     self.cursor_ns = self.camera.clamp(self.cursor_ns);
                 }
-                None => model.say("No record is under the cursor. ← and → select one."),
+                None => model.say(NO_RECORD),
             },
             (Key::Char('z'), _) => self.hides_quiet ^= true,
             (Key::Char('w'), _) => choose(self.camera.span(), model),
             (Key::Char('V'), _) => match self.picked_span(index) {
                 Some(span) => choose(span, model),
-                None => model.say("No record is under the cursor. ← and → select one."),
+                None => model.say(NO_RECORD),
             },
             (Key::Char(c @ ('{' | '}')), _) => self.next_gap(c == '}', index, model),
             (Key::Char(c @ ('n' | 'N')), _) => self.next_match(c == 'n', index, model),
@@ -289,7 +291,7 @@ impl Timeline {
     /// From a gap, to the work that ends it.
     fn follow_link(&mut self, index: &Index, model: &mut Model) {
         let Some(at) = self.picked else {
-            return model.say("No record is under the cursor. ← and → select one.");
+            return model.say(NO_RECORD);
         };
         let event = index.rows[self.row].events[at];
         let other = if self.event(index).is_some() {

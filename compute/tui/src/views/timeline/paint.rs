@@ -284,7 +284,11 @@ impl Painter<'_> {
             let column = end;
             end += group.len();
             let place = Rect::new(area.x + cells(column), area.y, cells(group.len()), 1);
-            let event = slices[column].main.map(|at| row.events[at]);
+            // All of one kernel look alike, and the first is at hand.
+            let event = slices[column].main.map(|at| match (row.kind, group.len()) {
+                (Kind::Kernel(_) | Kind::Gpu, 1) => row.events[0],
+                _ => row.events[at],
+            });
             let tone = match event {
                 _ if self.is_in_window(column) == Some(false)
                     && self.is_in_window(end - 1) == Some(false)
