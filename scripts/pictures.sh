@@ -38,11 +38,11 @@ task_pictures() {
     has tmux || apt_install tmux
     cargo build --locked --package rocprof-compute
 
-    screenshot tui-overview 132 36 '1' "$pytorch" --start 12.7s
-    screenshot tui-timeline 132 36 '3 / attn_fwd Enter Escape n n n n + + + + + + + + + + + + + + z' "$pytorch"
+    screenshot tui-overview 150 44 '1' "$pytorch" --start 12.7s
+    screenshot tui-timeline 150 40 '3 / attn_fwd Enter Escape n n n n + + + + + + + + + + z' "$pytorch"
     screenshot tui-compare 100 26 '7' "$twins/conflict" "$twins/no_conflict"
     screenshot tui-memory 132 36 '5' "$twins/conflict"
-    screenshot tui-roofline 132 36 '4' "$monte_carlo"
+    screenshot tui-roofline 150 36 '4' "$monte_carlo"
     "$ANALYZER" analyze "$monte_carlo" -b 4 --plot "$PICTURES/roofline.svg" > /dev/null
     "$ANALYZER" analyze "$twins/conflict" -b 3 --plot "$PICTURES/memory-chart.svg" > /dev/null
 }

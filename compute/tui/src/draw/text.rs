@@ -141,14 +141,12 @@ pub fn squeezed(line: &Line, width: usize) -> Line {
         return line.clone();
     }
     let head = width * 2 / 5;
-    Line::toned(
-        format!(
-            "{}…{}",
-            &text[..head],
-            &text[text.len() + head + 1 - width..]
-        ),
-        *tone,
-    )
+    let tail = text.len() + head + 1 - width;
+    // Where words in brackets set it apart, the first of them say most.
+    let tail = text
+        .find(" [")
+        .map_or(tail, |bracket| tail.min(bracket.max(head + 1)));
+    Line::toned(format!("{}…{}", &text[..head], &text[tail..]), *tone)
 }
 
 pub fn faint(text: impl AsRef<str>) -> Line {

@@ -121,11 +121,17 @@ impl Painter<'_> {
             text.flow(shown.iter().map(|it| {
                 let (own, earlier) = (it.value.clone().ok(), earlier_value(self.before, it));
                 let change = difference(earlier, own, &it.unit);
-                let mut ways = [change, trend(earlier, own)]
+                let short = it.text().replace("latency", "lat").replace("cycles", "cyc");
+                let ways = [
+                    (it.text(), change.clone()),
+                    (short.clone(), change),
+                    (it.text(), trend(earlier, own)),
+                ];
+                let mut ways = ways
                     .into_iter()
-                    .map(|end| Line::from(it.text()).then(end));
+                    .map(|(text, end)| Line::from(text).then(end));
                 ways.find(|line| line.width() <= width.into())
-                    .unwrap_or(it.text().into())
+                    .unwrap_or(short.into())
             }));
             if text.lines.len() <= rows.max(1) {
                 return text.lines;

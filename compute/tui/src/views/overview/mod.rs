@@ -112,7 +112,12 @@ impl Overview {
                     let mut lines = text(&|text| text.advice(&it.finding));
                     // So that the panes stay where they are as the cursor moves.
                     lines.resize(lines.len().max(4), Line::default());
-                    of_lines(&it.finding.title, subject(it, model), lines, 4)
+                    let least = if area.height >= 30 {
+                        lines.len().min(8)
+                    } else {
+                        4
+                    };
+                    of_lines(&it.finding.title, subject(it, model), lines, least)
                 }
                 (Pane::Loads, _) => {
                     of_lines("Use of each unit", &whose, panes::loads(model, width), 7)
@@ -126,7 +131,7 @@ impl Overview {
                     "Selected kernel",
                     &whose,
                     text(&|text| profile::figures(model, text, 4)),
-                    12,
+                    8,
                 ),
                 (Pane::Advice | Pane::Chart, _) => drawn([0, 0]),
             }
@@ -154,6 +159,12 @@ impl Overview {
                 Pane::Advice => {
                     let inner = screen.pane(place, &title, remark);
                     screen.excerpt(inner, &lines);
+                }
+                Pane::Profile => {
+                    let inner = screen.pane(place, &title, remark);
+                    let is_break = |at: &usize| lines.get(*at).is_none_or(|it| it.width() == 0);
+                    let whole_parts = (0..=lines.len().min(inner.height.into())).rfind(is_break);
+                    screen.lines(inner, &lines[..whole_parts.unwrap_or(lines.len())]);
                 }
                 _ => {
                     let inner = screen.pane(place, &title, remark);

@@ -97,12 +97,13 @@ pub fn time(model: &Model, summary: &Summary, width: u16, is_tall: bool) -> Vec<
                         Tone::Series(6),
                     ][at % 4],
                 });
-            activity(&mut text, report, is_tall);
+
             shares(
                 &mut text,
                 &[busy].into_iter().chain(idle).collect::<Vec<_>>(),
                 is_tall,
             );
+            activity(&mut text, report, is_tall);
         }
         None => {
             let parts = summary.kernels.iter().filter_map(|entry| {
@@ -177,9 +178,7 @@ fn shares(text: &mut Text, parts: &[Part], is_listed: bool) {
         );
     }
     let rest = text.width.saturating_sub(bar.width());
-    if is_listed {
-        text.blank();
-    }
+
     text.push(bar.with("·".repeat(rest), Tone::Faint));
     match is_listed {
         true => text.lines.extend(legend),
@@ -199,6 +198,9 @@ fn activity(text: &mut Text, report: &Report, is_tall: bool) {
         text.width.saturating_sub(indent + 2),
         if is_tall { (4 / gpus.len()).max(1) } else { 1 },
     );
+    if is_tall {
+        text.blank();
+    }
     for gpu in gpus {
         let shares: Vec<f64> = gpu.activity.iter().map(|&it| it.into()).collect();
         let mut label = label(gpu);

@@ -86,7 +86,14 @@ pub fn paint(
         );
     };
     scene.selected.into_iter().for_each(|at| label(screen, at));
-    for roof in &painter.geometry.roofs {
+    // Of two flat roofs that nearly meet, the higher gets the place above.
+    let mut roofs: Vec<&Roof<'_>> = painter.geometry.roofs.iter().collect();
+    roofs.sort_by(|a, b| {
+        a.level
+            .cmp(&b.level)
+            .then(b.ends[1].1.total_cmp(&a.ends[1].1))
+    });
+    for roof in roofs {
         painter.label_roof(screen, roof, &scene.unit());
     }
     let others = (0..scene.kernels.len()).filter(|&at| Some(at) != scene.selected);
@@ -169,7 +176,7 @@ impl Painter<'_> {
             let places: Vec<(i32, i32)> = match roof.level {
                 None => {
                     let (x, y) = self.cell(to);
-                    [-1, 0, 1].map(|rows| (x + 1 - length, y + rows)).into()
+                    [-1, 1, 2, 0].map(|rows| (x + 1 - length, y + rows)).into()
                 }
                 Some(_) => {
                     let along = |share: f64| {
