@@ -84,17 +84,16 @@ fn causal(folder: &Path) -> bool {
             folder,
         )
     };
-    let real_ns = |steps| {
-        let once = |_| race(&mut Command::new(program("race")), 20, steps).number("elapsed_ns");
-        median((0..3).map(once).collect())
-    };
+    let real_ns = |steps| race(&mut Command::new(program("race")), 20, steps).number("elapsed_ns");
     let usual = STEPS.map(|(_, steps)| steps);
-    let (usual_ns, mut real_gains) = (real_ns(usual), [[0.0; SPEEDUPS.len()]; 2]);
+    let mut real_gains = [[0.0; SPEEDUPS.len()]; 2];
     for (thread, gains) in real_gains.iter_mut().enumerate() {
         for (gain, percent) in gains.iter_mut().zip(SPEEDUPS) {
             let mut steps = usual;
             steps[thread] -= steps[thread] * percent / 100;
-            *gain = 100.0 * (1.0 - real_ns(steps) / usual_ns);
+            // In turns, so that both see the same machine.
+            let (before, after) = (0..5).map(|_| (real_ns(usual), real_ns(steps))).unzip();
+            *gain = 100.0 * (1.0 - median(after) / median(before));
         }
     }
     let source = fs::read_to_string(programs::source("race.cpp")).unwrap();

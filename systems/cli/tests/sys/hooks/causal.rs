@@ -7,8 +7,10 @@ use serde_json::Value;
 use super::programs::source;
 use super::support::Lab;
 
-/// Each candidate's name, its samples, and how many experiments each speed-up had.
-fn candidates(line: &str) -> Vec<(String, u64, Vec<(u64, usize)>)> {
+/// Its name, its samples, and how many experiments each speed-up had.
+type Candidate = (String, u64, Vec<(u64, usize)>);
+
+fn candidates(line: &str) -> Vec<Candidate> {
     let lab = Lab::new();
     let run = lab
         .run(&line.replacen(" -- ", " -o out/race -- ", 1))
@@ -42,7 +44,7 @@ fn candidates(line: &str) -> Vec<(String, u64, Vec<(u64, usize)>)> {
 fn whole_runs_try_each_speedup_on_each_busy_function() {
     for backend in ["auto", "timer"] {
         let found = candidates(&format!(
-            "causal -b {backend} -s 0,20-60:40 --top 2 -- @race 1 60000000 20000000"
+            "causal -b {backend} -s 0,20-60:40 --top 2 -- @race 1 90000000 40000000"
         ));
         let [(quick, few, tried), (slow, many, _)] = &found[..] else {
             panic!("{found:?}")
@@ -72,7 +74,7 @@ fn a_speedup_holds_up_the_other_threads() {
 #[test]
 fn progress_allows_many_experiments_in_one_run() {
     let found =
-        candidates("causal -p ^finish_round$ -s 50 -FE quick main -- @race 100 8000000 1000");
+        candidates("causal -p ^finish_round$ -s 50 -FE quick main -- @race 250 8000000 1000");
     let [(name, _, tried)] = &found[..] else {
         panic!("{found:?}")
     };

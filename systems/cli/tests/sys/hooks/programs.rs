@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 /// Each program's name, its source, and the command that builds it.
-const PROGRAMS: [(&str, &str, &str); 11] = [
+const PROGRAMS: [(&str, &str, &str); 12] = [
     ("calls", "calls.cpp", "c++"),
     (
         "calls-fixed",
@@ -15,6 +15,7 @@ const PROGRAMS: [(&str, &str, &str); 11] = [
     ),
     ("plugin.so", "plugin.cpp", "c++ -shared -fPIC"),
     ("machine_code", "machine_code.cpp", "c++"),
+    ("allocator", "allocator.cpp", "c++"),
     ("waits", "waits.cpp", "c++"),
     ("race", "race.cpp", "c++ -g"),
     ("race-static", "race.cpp", "c++ -static"),

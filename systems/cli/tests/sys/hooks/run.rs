@@ -72,6 +72,16 @@ fn waits_are_recorded_and_free_locks_are_not() {
 }
 
 #[test]
+fn hooks_inside_the_programs_allocator_do_not_call_it() {
+    let (_, trace) = traced("run -I hooked_ -MR allocator plugin -- @allocator @plugin.so");
+    assert!(trace.count("hooked_take") >= 8000);
+    assert_eq!(
+        (trace.count("hooked_in_plugin"), &trace.notices[..]),
+        (1, &[][..])
+    );
+}
+
+#[test]
 fn kinds_of_wait_are_turned_off_by_option_backend_or_setting() {
     let lab = Lab::new();
     let mut command = lab.command("run --conditions off -E mutex-locks rw-locks -o out -- @waits");
