@@ -14,12 +14,12 @@ use rocprof_text::counted;
 
 use super::discover::{self, DEPTH_LIMIT, ENTRY_LIMIT, Found};
 use super::{Request, bars, received};
-use crate::data::Waker;
+use crate::data::{RECORD_TRACE, Waker, fits};
 use crate::draw::area::{cells, split_bottom, split_top};
 use crate::draw::table::{Cells, Column, Scroll, Table};
 use crate::draw::text::{Text, faint};
 use crate::draw::{Line, Screen, Tone};
-use crate::views::{RECORD_COUNTERS, RECORD_TRACE};
+use crate::views::{RECORD_COUNTERS, tally};
 use crate::{Input, Key, Mouse};
 
 enum News {
@@ -109,7 +109,7 @@ impl Picker {
 
     /// With the position of the cursor.
     fn shown(&self) -> (Vec<&Found>, usize) {
-        let fits = crate::views::fits(&self.search);
+        let fits = fits(&self.search);
         let shown: Vec<&Found> = self
             .found
             .iter()
@@ -231,7 +231,7 @@ impl Picker {
         let inner = screen.pane(
             area,
             "Runs below this folder",
-            crate::views::tally(shown.len(), self.found.len(), &self.search) + &state,
+            tally(shown.len(), self.found.len(), &self.search) + &state,
         );
         if self.found.is_empty() && self.is_complete.is_some() {
             let message = format!(

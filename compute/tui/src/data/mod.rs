@@ -4,6 +4,7 @@ pub mod counters;
 mod desk;
 pub mod dispatches;
 pub mod flame;
+pub mod lists;
 mod load;
 pub mod matches;
 mod pairing;
@@ -19,6 +20,8 @@ pub use run::Run;
 pub use summary::{Concern, Entry, Summary};
 
 use crate::index::Event;
+
+pub const RECORD_TRACE: &str = "rocprofv3 --runtime-trace -d out -- ./app";
 
 /// A part of one run.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,4 +61,10 @@ impl Focus {
             ..self.clone()
         }
     }
+}
+
+/// Whether a text in lower case has each word of a search.
+pub fn fits(search: &str) -> impl Fn(&str) -> bool + use<> {
+    let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
+    move |text| words.iter().all(|word| text.contains(word))
 }

@@ -18,6 +18,8 @@ pub struct Summary {
     /// The most time at stake first.
     pub concerns: Vec<Concern>,
     pub counted_dispatches: usize,
+    /// The host's functions with their own time on the CPU, the most first.
+    pub functions: Vec<(String, u64)>,
 }
 
 pub struct Entry {
@@ -62,6 +64,7 @@ impl Summary {
             kernels: Vec::new(),
             positions: HashMap::new(),
             concerns: Vec::new(),
+            functions: Vec::new(),
             counted_dispatches: analysis.as_ref().map_or(0, |it| it.rows().len()),
         };
         if let Some(Ok(mut report)) = report {
@@ -99,6 +102,10 @@ impl Summary {
                 finding: it.finding.clone(),
                 is_from_counters: false,
             }));
+        let functions = report.host.running.flat().into_iter();
+        self.functions = functions
+            .map(|it| (it.function.name.clone(), it.own_ns))
+            .collect();
         self.report = Some(report);
     }
 

@@ -121,6 +121,13 @@ impl Scroll {
         at.filter(|&at| at < count)
     }
 
+    /// For a list without a cursor.
+    pub fn turn_page(&mut self, key: Key) {
+        self.top = self
+            .moved(key, Some(self.top), usize::MAX >> 1)
+            .unwrap_or(self.top);
+    }
+
     pub fn scroll_to(&mut self, top: usize) {
         self.top = top;
     }

@@ -304,6 +304,10 @@ impl View for FlameView {
             Key::Down => flame.children(at).next(),
             Key::Left => level().filter(|&it| it < at).max(),
             Key::Right => level().filter(|&it| it > at).min(),
+            Key::PageUp | Key::PageDown => {
+                self.list.turn_page(key);
+                None
+            }
             Key::Home => Some(0),
             Key::End => std::iter::successors(Some(at), |&it| flame.children(it).next()).last(),
             Key::Enter => {
@@ -344,6 +348,11 @@ impl View for FlameView {
                 "to the caller, the heaviest callee, or a neighbour",
             ),
             ("g G", "", "to the top, or down the heaviest path"),
+            (
+                "PgUp PgDn",
+                "",
+                "scroll the list of functions, which a tall window has",
+            ),
             (
                 "Enter",
                 "zoom",

@@ -18,9 +18,10 @@ use rocprof_text::shell_word;
 use rocprof_views::export::Field;
 use rocprof_views::plot::Picture;
 
-use crate::data::Focus;
 use crate::data::counters::Listing;
 use crate::data::flame::Weight;
+use crate::data::lists::List;
+use crate::data::{Focus, RECORD_TRACE, fits};
 use crate::draw::Screen;
 use crate::draw::text::Text;
 use crate::input::{Key, Mouse};
@@ -31,7 +32,6 @@ const WIDE: u16 = 132;
 pub const RECORD_COUNTERS: &str = "rocprof-compute profile -n NAME -- ./app";
 const UNKNOWN_GPU: &str =
     "The files do not say which GPU this is. Name it with --arch, such as --arch gfx1100.";
-pub const RECORD_TRACE: &str = "rocprofv3 --runtime-trace -d out -- ./app";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tab {
@@ -91,7 +91,7 @@ pub enum Target {
     /// The flame graph of the host while the GPU was idle.
     IdleStacks,
     Metrics(Listing),
-    Calls(calls::List),
+    Calls(List),
     /// On the timeline, on the GPU with this id.
     Gap(u32, Range<u64>),
     /// On the timeline, the longest record of this name.
@@ -292,12 +292,6 @@ fn answered<'a, T>(
 
 fn granted<T>(answer: &Option<Arc<Result<T, String>>>) -> Option<&T> {
     answer.as_deref()?.as_ref().ok()
-}
-
-/// Whether a text in lower case has each word of a search.
-pub fn fits(search: &str) -> impl Fn(&str) -> bool + use<> {
-    let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
-    move |text| words.iter().all(|word| text.contains(word))
 }
 
 /// For the title of a list that a search has narrowed.

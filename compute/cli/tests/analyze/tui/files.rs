@@ -1,9 +1,14 @@
-//! Picking runs, and exporting views.
+//! Picking and loading runs, and exporting views.
 
 use std::fs;
+use std::ops::ControlFlow;
+use std::process::Command;
+use std::time::Instant;
+
+use rocprof_analysis::{Error, Workload};
 
 use super::{HOSTILE, Runs};
-use crate::fixture::folder;
+use crate::fixture::{counter_collection, folder};
 use crate::support::assert_has;
 use crate::traces::program::Program;
 
@@ -110,4 +115,29 @@ fn a_hostile_name_stays_text_on_the_screen_and_in_files() {
         .sees("Wrote kernels-2.svg");
     assert_has(&runs.read("kernels.csv"), r"'=evil\x1b[2J");
     assert_has(&runs.read("kernels-2.svg"), "&lt;b&gt;&amp;");
+}
+
+#[test]
+fn a_load_shows_its_progress_and_can_be_cancelled() {
+    let runs = Runs::new();
+    // Nothing ever writes to it, so the load cannot end before the key does.
+    assert!(
+        Command::new("mkfifo")
+            .arg(runs.path("slow.csv"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut user = runs.open(&["slow.csv"]);
+    user.session.wait_until(Some(Instant::now()));
+    user.sees("Opening").sees("slow.csv").sees("Esc cancel");
+    assert!(user.session.take_ending().is_none());
+    assert!(user.press("Esc").session.take_ending().unwrap().is_ok());
+
+    let counts = counter_collection(1, &[(1, "k", &[("SQ_WAVES", 1.0)])]);
+    let run = folder(&[("1_counter_collection.csv", &counts)]);
+    let loaded = Workload::load(run.path(), &Default::default(), &mut |_, _| {
+        ControlFlow::Break(())
+    });
+    assert!(matches!(loaded, Err(Error::Cancelled)));
 }

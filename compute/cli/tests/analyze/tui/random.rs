@@ -130,6 +130,10 @@ fn on_hostile_names_and_impossible_times() {
             start_ns: 5_000_100_000,
             end_ns: 1,
         },
+        Span {
+            start_ns: 5_000_200_000,
+            end_ns: u64::MAX,
+        },
     ];
     for (dispatch, span) in program.dispatches().zip(spans) {
         dispatch.span = span;
@@ -157,4 +161,26 @@ fn on_runs_with_next_to_nothing() {
         )
         .with("timeless", workload("gfx942", &[timeless]));
     walk(runs.settings(&["calls", "timeless"]), 5);
+}
+
+#[test]
+fn on_real_recordings() {
+    let Some(traces) = rocprof_test_data::data("traces") else {
+        return;
+    };
+    let pairs = [
+        ["v3-7x-llama-decode", "v3-63-taylor"],
+        ["legacy-laplacian", "rocpd-71-ck-gemm"],
+        ["v3-72-rdna4-pc-sampling", "compute-62-omp-fortran"],
+    ];
+    for (seed, pair) in (7..).zip(pairs) {
+        let runs = pair.map(|it| (traces.join(it), Default::default())).into();
+        walk(
+            Settings {
+                runs,
+                ..Settings::default()
+            },
+            seed,
+        );
+    }
 }

@@ -3,8 +3,8 @@
 use rocprof_traces::report::Cause;
 
 use crate::data::counters::Listing;
+use crate::data::lists::List;
 use crate::data::{Concern, Summary};
-use crate::views::calls::List;
 use crate::views::{Tab, Target};
 
 pub fn of(concern: &Concern, summary: &Summary) -> Target {

@@ -38,7 +38,7 @@ const NARROW: [Pane; 5] = [
     Pane::Loads,
 ];
 const LEFT: [Pane; 3] = [Pane::Time, Pane::Kernels, Pane::Chart];
-const RIGHT: [Pane; 8] = [
+const RIGHT: [Pane; 9] = [
     Pane::Findings,
     Pane::Advice,
     Pane::Loads,
@@ -46,7 +46,17 @@ const RIGHT: [Pane; 8] = [
     Pane::List(1),
     Pane::List(2),
     Pane::List(3),
+    Pane::List(4),
     Pane::Profile,
+];
+const WITHOUT_KERNELS: [Pane; 7] = [
+    Pane::Time,
+    Pane::Findings,
+    Pane::Advice,
+    Pane::List(3),
+    Pane::List(1),
+    Pane::List(0),
+    Pane::List(2),
 ];
 
 #[derive(Default)]
@@ -267,6 +277,7 @@ impl View for Overview {
         screen.lines(split_left(top, 1).1, &title);
 
         let columns = match area.width >= WIDE {
+            _ if summary.kernels.is_empty() => vec![(area, &WITHOUT_KERNELS[..])],
             true => {
                 let (left, right) = split_left(area, percent(area.width, 54));
                 vec![(left, &LEFT[..]), (right, &RIGHT[..])]

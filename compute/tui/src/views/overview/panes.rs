@@ -366,6 +366,20 @@ pub fn list(which: usize, summary: &Summary, width: u16) -> (&'static str, Vec<L
                 .map(|it| line(&it.name, &it.timing))
                 .collect(),
         ),
+        3 => (
+            "Top functions of the host",
+            summary
+                .functions
+                .iter()
+                .take(MOST_ROWS)
+                .map(|(name, ns)| {
+                    let name = rocprof_text::elide(text::prefix(name, 400), room + 13);
+                    Line::from(name)
+                        .padded(room + 13)
+                        .with(format!("{:>11}", duration(*ns as f64)), Tone::Plain)
+                })
+                .collect(),
+        ),
         _ => ("Longest gaps", gaps.take(MOST_ROWS).collect()),
     }
 }

@@ -274,11 +274,23 @@ impl Painter<'_> {
                 spans.get(slice.main?),
                 [self.edges[column], self.edges[column + 1]],
             );
+            // A gap must not hide the least work.
+            let least_ns = if row.kind == Kind::Gpu {
+                to - from
+            } else {
+                (to - from) / 2 + 1
+            };
             slice
                 .main
-                .filter(|_| span.end.min(to).saturating_sub(span.start.max(from)) > (to - from) / 2)
+                .filter(|_| span.end.min(to).saturating_sub(span.start.max(from)) >= least_ns)
         };
         let fillers: Vec<Option<usize>> = slices.iter().enumerate().map(filler).collect();
+        // Rows that are mostly full would run into one another.
+        let height = if matches!(row.kind, Kind::Gpu | Kind::Gauge) {
+            0.875
+        } else {
+            1.0
+        };
         let mut end = 0;
         for group in fillers.chunk_by(|a, b| a.is_some() && a == b) {
             let column = end;
@@ -305,7 +317,12 @@ impl Painter<'_> {
                     gap(screen, place, &spans.get(at), picked == Some(at))
                 }
                 (Some(_), Some(event)) => self.bar(screen, place, event, tone),
-                _ => screen.put(place.x, place.y, level(slices[column].covered), tone),
+                _ => screen.put(
+                    place.x,
+                    place.y,
+                    level(height * slices[column].covered),
+                    tone,
+                ),
             }
         }
         let linked = self.linked.and_then(|it| self.index.position(row, it));
