@@ -222,7 +222,14 @@ impl View for Kernels {
             lists
         } else {
             let (lists, below) = split_bottom(area, (7 + edge).min(area.height / 2));
-            let (left, right) = split_left(below, below.width.saturating_sub(40));
+            let (left, right) = split_left(
+                below,
+                if below.width < 64 {
+                    below.width
+                } else {
+                    below.width - 40
+                },
+            );
             profile::draw_brief(screen, left, right, model);
             lists
         };

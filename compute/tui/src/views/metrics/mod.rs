@@ -171,7 +171,14 @@ impl Metrics {
             .as_deref()
         {
             Some(Ok(all)) => match all.get(nth).or(all.first()) {
-                Some(one) if is_brief => text.paragraph("", &one.description, Tone::Plain),
+                Some(one) if is_brief => {
+                    let formula = one.steps.first().filter(|_| one.description.is_empty());
+                    text.paragraph(
+                        "",
+                        formula.map_or(&one.description, |it| &it.formula),
+                        Tone::Plain,
+                    );
+                }
                 Some(one) => text.page(|page| page.explanation(one)),
                 None => {}
             },

@@ -305,10 +305,10 @@ fn heading(table: &Table) -> Line {
 }
 
 pub fn legend() -> Line {
-    let meanings = ["1.5x  ", "1.1x  ", "the mean  ", "under 0.9x  "];
+    let meanings = ["1.5x  ", "1.1x  ", "even  ", "less  "];
     let shades = SHADES.iter().zip(meanings);
-    let line = shades.fold(faint("channels: "), |line, (it, meaning)| {
+    let line = shades.fold(faint("to the mean: "), |line, (it, meaning)| {
         line.with(it.1, it.2).with(meaning, Tone::Faint)
     });
-    line.with("· none", Tone::Faint)
+    line.with("· 0", Tone::Faint)
 }
