@@ -11,6 +11,7 @@ pub const TEXT_LIMIT_BYTES: usize = 8192;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Detail: the function. Body: [`Interval`], a word for the result, the arguments, any text.
+    /// For a function with neither, it may end after [`Interval::BRIEF_WORDS`].
     Call = 1,
     /// Detail: one of [`marker`]. Body: [`Interval`], the range's id, the text.
     Marker,
@@ -126,6 +127,8 @@ pub struct Interval {
 
 impl Interval {
     pub const END_WORD: usize = 1;
+    /// Without its parent.
+    pub const BRIEF_WORDS: usize = 3;
     /// The word after the interval: a call's result, or a range's id.
     pub const VALUE_WORD: usize = 4;
     /// Where a call's arguments or a marker's text begin.

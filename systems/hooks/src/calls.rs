@@ -51,6 +51,7 @@ struct Open {
     key: u64,
     place: Place,
     correlation: u64,
+    is_brief: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -184,7 +185,9 @@ impl Stack {
                 #[inline(always)]
                 |writer| {
                     let body = writer.reopen(open.place)?;
-                    body.get(Interval::VALUE_WORD)?.store(close.result, Relaxed);
+                    if !open.is_brief {
+                        body[Interval::VALUE_WORD].store(close.result, Relaxed);
+                    }
                     body[Interval::END_WORD].store(close.end_ns, Release);
                     Some(())
                 },
@@ -204,15 +207,24 @@ fn append(
     (id, function): (u32, &Function),
     arguments: &[u64],
 ) -> Option<Open> {
-    let interval = thread.begin();
+    let (interval, is_brief) = (thread.begin(), function.is_brief());
+    let words = match is_brief {
+        true => Interval::BRIEF_WORDS,
+        false => Interval::REST_WORD + function.parameters.len(),
+    };
     let place = writer.append(
         Kind::Call,
         id,
-        Interval::REST_WORD + function.parameters.len(),
+        words,
         #[inline(always)]
         |body| {
-            interval.store(body, 0);
             prefetch(body.as_ptr().wrapping_add(PREFETCH_WORDS));
+            if let [start, end, correlation] = body {
+                start.store(interval.start_ns, Relaxed);
+                end.store(0, Relaxed);
+                return correlation.store(interval.correlation, Relaxed);
+            }
+            interval.store(body, 0);
             for (slot, parameter) in body[Interval::REST_WORD..].iter().zip(&function.parameters) {
                 let argument = arguments.get(usize::from(parameter.argument));
                 slot.store(argument.copied().unwrap_or(0), Relaxed);
@@ -223,6 +235,7 @@ fn append(
         key,
         place,
         correlation: interval.correlation,
+        is_brief,
     })
 }
 

@@ -49,6 +49,12 @@ impl Function {
         }
     }
 
+    /// Whether its calls have only times to record. Most of a call's cost is in storing its bytes.
+    #[inline(always)]
+    pub fn is_brief(&self) -> bool {
+        self.result == Shape::Nothing && self.parameters.is_empty()
+    }
+
     /// `None` until this process's live file has the definition.
     #[inline(always)]
     pub fn id(&self) -> Option<u32> {

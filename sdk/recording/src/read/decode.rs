@@ -133,6 +133,13 @@ impl<'a> Decoder<'a> {
         body: &[u64],
         send: impl FnOnce(&Process, Event<'_>) -> T,
     ) -> Option<T> {
+        let mut padded = [0; Interval::REST_WORD];
+        let body = if body.len() == Interval::BRIEF_WORDS {
+            padded[..body.len()].copy_from_slice(body);
+            &padded
+        } else {
+            body
+        };
         let (interval, mut rest) = (
             record::fixed::<Interval>(body)?,
             body.get(Interval::REST_WORD..)?,
