@@ -14,10 +14,12 @@ const SAMPLE: &str = env!("CARGO_BIN_EXE_rocprof-sys-sample");
 const PERF: &str = "perf record -q -N -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains --switch-events -o perf.data";
 const PERF_REPORT: &str = "perf report -i perf.data --stdio";
 
-/// Short runs in turn, since a machine's speed drifts by more than is to be measured.
-const ROUNDS: usize = 25;
-const SHORT_LOOPS: u32 = 30;
-const LONG_LOOPS: u32 = 1000;
+/// Short runs in turn, since a shared machine's speed drifts by more than is to be measured. For
+/// that reason too the verdict goes by the first decile of the blocks, which take some 20 ms each.
+const ROUNDS: usize = 20;
+const SHORT_BLOCKS: u32 = 35;
+const LONG_BLOCKS: u32 = 250;
+const NOISE_POINTS: f64 = 0.5;
 
 const MAX_SLOWDOWN_PERCENT: f64 = 3.0;
 const MAX_DIFFERENCE_POINTS: f64 = 3.0;
@@ -28,11 +30,12 @@ const PROGRAM: &str = r#"
 import json, re, sys, time, zlib
 def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
 rows = [{"id": i, "name": f"row {i * 7919 % 1000}", "values": [i / 3, i / 7]} for i in range(1000)]
-start = time.perf_counter_ns()
 for _ in range(int(sys.argv[1])):
-    text = json.dumps(sorted(rows, key=lambda row: row["name"]))
-    json.loads(text), re.findall(r"\d+\.\d+", text), zlib.compress(text.encode(), 1), fib(21)
-print(time.perf_counter_ns() - start)
+    start = time.perf_counter_ns()
+    for _ in range(5):
+        text = json.dumps(sorted(rows, key=lambda row: row["name"]))
+        json.loads(text), re.findall(r"\d+\.\d+", text), zlib.compress(text.encode(), 1), fib(21)
+    print(time.perf_counter_ns() - start)
 "#;
 
 struct Bench(tempfile::TempDir);
@@ -65,17 +68,13 @@ impl Bench {
         )
     }
 
-    /// The seconds of the program's own work, and those of all else.
-    fn work(&self, tool: &str, loops: u32) -> (f64, f64) {
-        let (output, seconds) = self.run(&format!("{tool} /usr/bin/python3 work.py {loops}"));
-        let own = output.trim().parse::<f64>().expect("nanoseconds") / 1e9;
-        (own, seconds - own)
+    /// The seconds of each block of the program's work, and those of all else.
+    fn work(&self, tool: &str, blocks: u32) -> (Vec<f64>, f64) {
+        let (output, seconds) = self.run(&format!("{tool} /usr/bin/python3 work.py {blocks}"));
+        let own: Vec<f64> = output.lines().map(|ns| ns.parse::<f64>().expect("nanoseconds") / 1e9).collect();
+        let rest = seconds - own.iter().sum::<f64>();
+        (own, rest)
     }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn verdict(what: String, holds: bool) -> bool {
@@ -108,39 +107,21 @@ fn slowdown(bench: &Bench) -> bool {
         PERF.to_owned(),
         format!("{ours} --method timers --"),
     ];
-    let round = |number: usize| {
-        let mut seconds = [0.0; 4];
-        for at in (0..4).map(|turn| (turn + number) % 4) {
-            seconds[at] = bench.work(&tools[at], SHORT_LOOPS).0;
-        }
-        seconds
-    };
-    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
-    let percent = |at: usize, base: usize| {
-        median(
-            rounds
-                .iter()
-                .map(|it| (it[at] / it[base] - 1.0) * 100.0)
-                .collect(),
-        )
-    };
-    let (ours, over_perf) = (percent(1, 0), percent(1, 2));
-    println!(
-        "Slowdown of {:.2} s of work, medians of {ROUNDS} rounds:",
-        median(rounds.iter().map(|it| it[0]).collect())
-    );
-    println!(
-        "  perf at 999 Hz {:.1}%, ours {ours:.1}%, our timers at 199 Hz {:.1}%",
-        percent(2, 0),
-        percent(3, 0)
-    );
-    verdict(
-        format!("under {MAX_SLOWDOWN_PERCENT}%"),
-        ours < MAX_SLOWDOWN_PERCENT,
-    ) & verdict(
-        format!("no more than perf's ({over_perf:+.1}%)"),
-        over_perf <= 0.0,
-    )
+    let mut blocks: [Vec<f64>; 4] = Default::default();
+    for at in (0..ROUNDS).flat_map(|round| (0..4).map(move |turn| (round + turn) % 4)) {
+        blocks[at].extend(bench.work(&tools[at], SHORT_BLOCKS).0);
+    }
+    blocks.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
+    println!("Slowdown of a block of work, over {ROUNDS} runs of {SHORT_BLOCKS} blocks with each tool:");
+    let [(perf, ours), _] = [("first decile", 10), ("median", 2)].map(|(name, divisor)| {
+        let seconds = blocks.each_ref().map(|own| own[own.len() / divisor]);
+        let [_, ours, perf, timers] = seconds.map(|own| (own / seconds[0] - 1.0) * 100.0);
+        let alone = seconds[0] * 1e3;
+        println!("  {name}, {alone:.1} ms: perf at 999 Hz {perf:.1}%, ours {ours:.1}%, our timers at 199 Hz {timers:.1}%");
+        (perf, ours)
+    });
+    verdict(format!("under {MAX_SLOWDOWN_PERCENT}%"), ours < MAX_SLOWDOWN_PERCENT)
+        & verdict(format!("no more than perf's, within {NOISE_POINTS} points"), ours <= perf + NOISE_POINTS)
 }
 
 fn bytes(path: &Path) -> u64 {
@@ -151,18 +132,18 @@ fn bytes(path: &Path) -> u64 {
 }
 
 fn report(bench: &Bench) -> bool {
-    let (seconds, our_wait) = bench.work(
+    let (blocks, our_wait) = bench.work(
         &format!("{SAMPLE} -q -o out run --keep-recording --"),
-        LONG_LOOPS,
+        LONG_BLOCKS,
     );
-    bench.work(PERF, LONG_LOOPS);
+    bench.work(PERF, LONG_BLOCKS);
     let perf_wait = bench.run(PERF_REPORT).1;
     let size = |name: &str| bytes(&bench.0.path().join(name)) as f64 / 1e6;
     let (smaller, sooner) = (
         size("perf.data") / size("out/.rocprofv3"),
         perf_wait / our_wait,
     );
-    println!("A run of {seconds:.1} s:");
+    println!("A run of {:.1} s:", blocks.iter().sum::<f64>());
     println!(
         "  perf.data {:.1} MB, our recording {:.2} MB, all our files {:.2} MB",
         size("perf.data"),

@@ -232,7 +232,7 @@ impl Companion for Sampler {
             recorder: Mutex::new(recorder),
             is_over: AtomicBool::new(false),
         });
-        let (for_stacks, for_tracks) = (shared.clone(), shared.clone());
+        let [for_stacks, for_tracks, for_names] = [(); 3].map(|()| shared.clone());
         let (tracks, rates) = (self.options.tracks.clone(), counters.clone());
         let threads = vec![
             std::thread::spawn(move || match source {
@@ -240,6 +240,7 @@ impl Companion for Sampler {
                 Source::Polling(poller) => poller.follow(&for_stacks, start_ns),
             }),
             std::thread::spawn(move || tracks.follow(&for_tracks, &rates)),
+            std::thread::spawn(move || naming::read_ahead(&for_names)),
         ];
         self.started = Some((shared, counters, threads));
     }

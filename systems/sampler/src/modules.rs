@@ -4,6 +4,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use rocprof_live::layout::FIRST_TRACING_MODULE;
@@ -50,7 +51,9 @@ pub struct Mapping {
 pub struct Loaded {
     pub module: Module,
     /// Opened when it was first mapped, so that it may be deleted or rebuilt during the run.
-    pub binary: Option<Binary>,
+    pub binary: Option<Arc<Binary>>,
+    /// Some stack has passed through it.
+    pub is_met: bool,
 }
 
 pub struct Modules {
@@ -111,6 +114,7 @@ impl Modules {
                 inode: 0,
             },
             binary: None,
+is_met: false,
         };
         Self {
             all: Label::ALL.map(label).into(),
@@ -154,19 +158,22 @@ impl Modules {
         let id = self.all.len() as u16;
         self.ids.insert(module.clone(), id);
         self.all.push(Loaded {
-            binary: open(pid, mapping, path),
+            binary: open(pid, mapping, path).map(Arc::new),
+is_met: false,
             module,
         });
         id
     }
 
     pub fn binary(&self, module: u16) -> Option<&Binary> {
-        self.all[usize::from(module)].binary.as_ref()
+        self.all[usize::from(module)].binary.as_deref()
     }
 
     pub fn rule_at(&mut self, place: u64) -> Option<&Rule> {
         let (module, address) = location::unpack(place);
-        let binary = self.all[usize::from(module)].binary.as_ref()?;
+        let loaded = &mut self.all[usize::from(module)];
+        loaded.is_met = true;
+        let binary = loaded.binary.as_ref()?;
         self.rules
             .entry(place)
             .or_insert_with(|| binary.rule_at(address))

@@ -5,15 +5,44 @@ use std::error::Error;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 use std::{fs, thread};
 
 use rocprof_recording::{Module, Recording, Source, Symbols};
 use rocprof_symbols::{Binary, Frame};
 
+use crate::Shared;
 use crate::modules::Modules;
 
 /// Each may hold the debug information of a large library.
 const MOST_THREADS: usize = 8;
+
+const AHEAD_INTERVAL: Duration = Duration::from_millis(500);
+/// Larger files wait for the end of the run, lest they take much of the program's time and memory.
+const AHEAD_LIMIT_BYTES: usize = 32 << 20;
+
+/// Unpacks the symbols and debug information of libraries during the run, one at a time, so that
+/// the report need not wait for that.
+pub(crate) fn read_ahead(shared: &Shared) {
+    let mut done = BTreeSet::new();
+    loop {
+        thread::park_timeout(AHEAD_INTERVAL);
+        if shared.is_over() {
+            return;
+        }
+        let recorder = shared.recorder();
+        let met = recorder.modules.all.iter().enumerate().filter(|(_, it)| it.is_met);
+        let new = met.filter(|(id, _)| done.insert(*id));
+        let new: Vec<_> = new.filter_map(|(_, it)| it.binary.clone()).collect();
+        drop(recorder);
+        for binary in new.iter().take_while(|_| !shared.is_over()) {
+            if binary.debug_file().unwrap_or(binary).bytes().len() <= AHEAD_LIMIT_BYTES {
+                binary.functions();
+                binary.resolver();
+            }
+        }
+    }
+}
 
 /// Names the addresses of a recording whose sampler was killed, from the files as they are now.
 pub fn name_addresses(recording: &Path) -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -71,7 +100,7 @@ fn name(module: &Module, addresses: &BTreeSet<u64>, modules: &Modules) -> Option
     let is_it = |known: &Module| known.path == path && [0, known.inode].contains(&module.inode);
     let opened;
     let binary = match modules.all.iter().rfind(|loaded| is_it(&loaded.module)) {
-        Some(loaded) => loaded.binary.as_ref()?,
+        Some(loaded) => loaded.binary.as_deref()?,
         None => {
             // One that has been replaced since would give wrong names.
             let inode = fs::metadata(&path).ok()?.ino();

@@ -16,7 +16,11 @@ use crate::sys::Waiter;
 use crate::thread::Thread;
 use crate::{Shared, procfs};
 
-const INTERVAL: Duration = Duration::from_millis(5);
+/// How often we look while threads are blocking, starting or loading code, and how long after that.
+const LIVELY_INTERVAL: Duration = Duration::from_millis(5);
+const LIVELY_NS: u64 = 500_000_000;
+/// Each look may cost the program a little, so one that only computes gets fewer.
+const CALM_INTERVAL: Duration = Duration::from_millis(20);
 /// A record gets its time a moment before it is written, so the latest wait for the next round.
 const SETTLING_NS: u64 = 200_000;
 /// The most that a round spends on blocked threads, lest the buffers overflow meanwhile.
@@ -35,6 +39,7 @@ struct Reader {
     has_lost: bool,
     /// Where the last round stopped catching.
     next_blocked: usize,
+    lively_ns: u64,
 }
 
 impl Events {
@@ -51,7 +56,7 @@ impl Events {
         }
         drop(recorder);
         let mut waiter = Waiter::new(self.rings.iter().map(|ring| ring.descriptor()));
-        let mut reader = Reader::default();
+        let mut reader = Reader { lively_ns: boottime_ns(), ..Reader::default() };
         loop {
             let (is_over, now_ns) = (shared.is_over(), boottime_ns());
             let mut recorder = shared.recorder();
@@ -73,7 +78,8 @@ impl Events {
             }
             recorder.flush_if_due(now_ns);
             drop(recorder);
-            waiter.wait(INTERVAL);
+            let is_lively = now_ns.saturating_sub(reader.lively_ns) < LIVELY_NS;
+            waiter.wait(if is_lively { LIVELY_INTERVAL } else { CALM_INTERVAL });
         }
     }
 
@@ -120,6 +126,9 @@ impl Reader {
                 });
             }
         };
+        if !matches!(record, Record::Sample { .. } | Record::SwitchIn | Record::SwitchOut { is_preempted: true }) {
+            self.lively_ns = time_ns;
+        }
         match record {
             Record::Sample {
                 thread,
