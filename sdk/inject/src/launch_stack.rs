@@ -93,12 +93,16 @@ impl Known {
 }
 
 fn define_stack(thread: &Thread, caller: u32, return_address: usize) -> Option<u32> {
-    let id = NEXT_STACK
-        .fetch_update(Relaxed, Relaxed, |id| id.checked_add(1))
-        .ok()?;
     let call = return_address - 1;
     let (path, bias) =
         module_at(call).unwrap_or_else(|| (b"[generated code]".to_vec(), call as u64));
+    // Our own frames are no part of the program's stack.
+    if module_at(record as *const () as usize).is_some_and(|(_, own)| own == bias) {
+        return Some(caller);
+    }
+    let id = NEXT_STACK
+        .fetch_update(Relaxed, Relaxed, |id| id.checked_add(1))
+        .ok()?;
     let place = location::pack(module_id(thread, path)?, (call as u64).wrapping_sub(bias));
     thread.write(|writer| writer.append_fixed(Kind::Stacks, id, &[caller.into(), place]))?;
     Some(id)

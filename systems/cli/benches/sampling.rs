@@ -71,7 +71,10 @@ impl Bench {
     /// The seconds of each block of the program's work, and those of all else.
     fn work(&self, tool: &str, blocks: u32) -> (Vec<f64>, f64) {
         let (output, seconds) = self.run(&format!("{tool} /usr/bin/python3 work.py {blocks}"));
-        let own: Vec<f64> = output.lines().map(|ns| ns.parse::<f64>().expect("nanoseconds") / 1e9).collect();
+        let own: Vec<f64> = output
+            .lines()
+            .map(|ns| ns.parse::<f64>().expect("nanoseconds") / 1e9)
+            .collect();
         let rest = seconds - own.iter().sum::<f64>();
         (own, rest)
     }
@@ -111,8 +114,12 @@ fn slowdown(bench: &Bench) -> bool {
     for at in (0..ROUNDS).flat_map(|round| (0..4).map(move |turn| (round + turn) % 4)) {
         blocks[at].extend(bench.work(&tools[at], SHORT_BLOCKS).0);
     }
-    blocks.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
-    println!("Slowdown of a block of work, over {ROUNDS} runs of {SHORT_BLOCKS} blocks with each tool:");
+    blocks
+        .iter_mut()
+        .for_each(|own| own.sort_by(f64::total_cmp));
+    println!(
+        "Slowdown of a block of work, over {ROUNDS} runs of {SHORT_BLOCKS} blocks with each tool:"
+    );
     let [(perf, ours), _] = [("first decile", 10), ("median", 2)].map(|(name, divisor)| {
         let seconds = blocks.each_ref().map(|own| own[own.len() / divisor]);
         let [_, ours, perf, timers] = seconds.map(|own| (own / seconds[0] - 1.0) * 100.0);
@@ -120,8 +127,13 @@ fn slowdown(bench: &Bench) -> bool {
         println!("  {name}, {alone:.1} ms: perf at 999 Hz {perf:.1}%, ours {ours:.1}%, our timers at 199 Hz {timers:.1}%");
         (perf, ours)
     });
-    verdict(format!("under {MAX_SLOWDOWN_PERCENT}%"), ours < MAX_SLOWDOWN_PERCENT)
-        & verdict(format!("no more than perf's, within {NOISE_POINTS} points"), ours <= perf + NOISE_POINTS)
+    verdict(
+        format!("under {MAX_SLOWDOWN_PERCENT}%"),
+        ours < MAX_SLOWDOWN_PERCENT,
+    ) & verdict(
+        format!("no more than perf's, within {NOISE_POINTS} points"),
+        ours <= perf + NOISE_POINTS,
+    )
 }
 
 fn bytes(path: &Path) -> u64 {
@@ -137,6 +149,8 @@ fn report(bench: &Bench) -> bool {
         LONG_BLOCKS,
     );
     bench.work(PERF, LONG_BLOCKS);
+    // What Python takes to start and to end is no part of the wait.
+    let our_wait = our_wait - (0..5).map(|_| bench.work("", 0).1).fold(f64::MAX, f64::min);
     let perf_wait = bench.run(PERF_REPORT).1;
     let size = |name: &str| bytes(&bench.0.path().join(name)) as f64 / 1e6;
     let (smaller, sooner) = (
@@ -151,7 +165,7 @@ fn report(bench: &Bench) -> bool {
         size("out")
     );
     println!(
-        "  perf report {perf_wait:.2} s; ours {our_wait:.2} s, with Python's start and every output"
+        "  perf report {perf_wait:.2} s; ours {our_wait:.2} s, with our start and every output"
     );
     verdict(
         format!("{smaller:.0} times smaller, of {MIN_SMALLER}"),

@@ -15,6 +15,7 @@ mod thread;
 mod tracks;
 mod unwind;
 
+use std::io::{PipeWriter, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -99,6 +100,7 @@ pub struct Outcome {
 struct Shared {
     recorder: Mutex<Recorder>,
     is_over: AtomicBool,
+    alarm: Option<Arc<PipeWriter>>,
 }
 
 impl Shared {
@@ -182,6 +184,10 @@ impl Sampler {
     pub fn finish(self, ending: Option<Ending>) -> Result<Outcome> {
         let (shared, counters, threads) = self.started.context("the sampler was not started")?;
         shared.is_over.store(true, Relaxed);
+        if let Some(mut alarm) = shared.alarm.as_deref() {
+            // Without it the reader is only a little late.
+            let _ = alarm.write_all(&[0]);
+        }
         threads.iter().for_each(|thread| thread.thread().unpark());
         let failures = threads
             .into_iter()
@@ -231,6 +237,10 @@ impl Companion for Sampler {
         let shared = Arc::new(Shared {
             recorder: Mutex::new(recorder),
             is_over: AtomicBool::new(false),
+            alarm: match &source {
+                Source::Perf(events) => Some(events.alarm()),
+                Source::Polling(_) => None,
+            },
         });
         let [for_stacks, for_tracks, for_names] = [(); 3].map(|()| shared.clone());
         let (tracks, rates) = (self.options.tracks.clone(), counters.clone());

@@ -114,7 +114,7 @@ impl Modules {
                 inode: 0,
             },
             binary: None,
-is_met: false,
+            is_met: false,
         };
         Self {
             all: Label::ALL.map(label).into(),
@@ -159,7 +159,7 @@ is_met: false,
         self.ids.insert(module.clone(), id);
         self.all.push(Loaded {
             binary: open(pid, mapping, path).map(Arc::new),
-is_met: false,
+            is_met: false,
             module,
         });
         id

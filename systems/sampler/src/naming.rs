@@ -31,7 +31,12 @@ pub(crate) fn read_ahead(shared: &Shared) {
             return;
         }
         let recorder = shared.recorder();
-        let met = recorder.modules.all.iter().enumerate().filter(|(_, it)| it.is_met);
+        let met = recorder
+            .modules
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.is_met);
         let new = met.filter(|(id, _)| done.insert(*id));
         let new: Vec<_> = new.filter_map(|(_, it)| it.binary.clone()).collect();
         drop(recorder);

@@ -49,11 +49,14 @@ impl Backtrace {
     }
 
     /// Whether the thread that took it is in the same calls again, at the same point of its stack.
+    ///
+    /// The stub of an instrumented call unwinds with slots that are unaligned and not on the stack.
+    /// That stub stands for one return address, so its own slot is enough.
     pub fn is_current(&self, above: usize) -> bool {
         // SAFETY: each slot is in the frame that the return address before it leads to, and that
         // address has just been found in its place.
         let holds = |&(slot, address): &(usize, usize)| unsafe {
-            (slot as *const usize).read_volatile() == address
+            !slot.is_multiple_of(8) || (slot as *const usize).read_volatile() == address
         };
         self.above == above && self.frames.iter().all(holds)
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::ErrorKind;
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -55,8 +56,16 @@ impl Events {
             threads.for_each(|thread| *thread = Thread::new(thread.name.clone(), false, 0));
         }
         drop(recorder);
-        let mut waiter = Waiter::new(self.rings.iter().map(|ring| ring.descriptor()));
-        let mut reader = Reader { lively_ns: boottime_ns(), ..Reader::default() };
+        let mut waiter = Waiter::new(
+            self.rings
+                .iter()
+                .map(|ring| ring.descriptor())
+                .chain([self.alarm.0.as_raw_fd()]),
+        );
+        let mut reader = Reader {
+            lively_ns: boottime_ns(),
+            ..Reader::default()
+        };
         loop {
             let (is_over, now_ns) = (shared.is_over(), boottime_ns());
             let mut recorder = shared.recorder();
@@ -71,7 +80,8 @@ impl Events {
             );
             reader.complete(&mut recorder);
             if is_over {
-                return;
+                // The kernel takes milliseconds to close each event, which the report need not wait for.
+                return drop(std::thread::spawn(move || drop(self)));
             }
             if self.pace.has_switches && recorder.window_ns.contains(&now_ns) {
                 reader.catch_blocked(&mut recorder, self.stack_bytes);
@@ -79,7 +89,11 @@ impl Events {
             recorder.flush_if_due(now_ns);
             drop(recorder);
             let is_lively = now_ns.saturating_sub(reader.lively_ns) < LIVELY_NS;
-            waiter.wait(if is_lively { LIVELY_INTERVAL } else { CALM_INTERVAL });
+            waiter.wait(if is_lively {
+                LIVELY_INTERVAL
+            } else {
+                CALM_INTERVAL
+            });
         }
     }
 
@@ -126,7 +140,10 @@ impl Reader {
                 });
             }
         };
-        if !matches!(record, Record::Sample { .. } | Record::SwitchIn | Record::SwitchOut { is_preempted: true }) {
+        if !matches!(
+            record,
+            Record::Sample { .. } | Record::SwitchIn | Record::SwitchOut { is_preempted: true }
+        ) {
             self.lively_ns = time_ns;
         }
         match record {

@@ -3,7 +3,8 @@
 mod follow;
 mod record;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use foldhash::{HashMap, HashSet};
@@ -29,6 +30,8 @@ pub struct Events {
     origins: HashMap<u64, u32>,
     pace: Pace,
     stack_bytes: u32,
+    /// A byte in this pipe ends the wait for records.
+    alarm: (PipeReader, Arc<PipeWriter>),
 }
 
 /// Whether this user can sample, and if so whether inside the kernel too.
@@ -95,6 +98,7 @@ impl Events {
             let mut events = Self {
                 rings: Vec::new(),
                 others: Vec::new(),
+                alarm: io::pipe().map(|(reader, writer)| (reader, Arc::new(writer)))?,
                 origins: HashMap::default(),
                 pace: Pace {
                     period_ns: sampling.period_ns(Method::PerfEvents),
@@ -118,6 +122,10 @@ impl Events {
             }
         }
         Err(refusal(failure))
+    }
+
+    pub fn alarm(&self) -> Arc<PipeWriter> {
+        self.alarm.1.clone()
     }
 
     fn attributes(&self, in_kernel: bool, ring_bytes: u64) -> abi::perf_event_attr {
