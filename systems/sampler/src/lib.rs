@@ -100,6 +100,7 @@ pub struct Outcome {
 struct Shared {
     recorder: Mutex<Recorder>,
     is_over: AtomicBool,
+    resolvers: naming::Resolvers,
     alarm: Option<Arc<PipeWriter>>,
 }
 
@@ -198,7 +199,7 @@ impl Sampler {
             recorder.count(recorder::Loss::Fault, failures as u64);
         }
         let stored = recorder.finish(boottime_ns(), ending);
-        naming::write_symbols(&self.recording, &recorder.modules)
+        naming::write_symbols(&self.recording, &recorder.modules, &shared.resolvers)
             .map_err(|cause| anyhow!(cause))?;
         stored?;
         Ok(Outcome {
@@ -237,6 +238,7 @@ impl Companion for Sampler {
         let shared = Arc::new(Shared {
             recorder: Mutex::new(recorder),
             is_over: AtomicBool::new(false),
+            resolvers: Default::default(),
             alarm: match &source {
                 Source::Perf(events) => Some(events.alarm()),
                 Source::Polling(_) => None,

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use rocprof_live::layout::FIRST_TRACING_MODULE;
@@ -51,14 +50,15 @@ pub struct Mapping {
 pub struct Loaded {
     pub module: Module,
     /// Opened when it was first mapped, so that it may be deleted or rebuilt during the run.
-    pub binary: Option<Arc<Binary>>,
-    /// Some stack has passed through it.
-    pub is_met: bool,
+    /// It stays mapped until the profiler ends.
+    pub binary: Option<&'static Binary>,
 }
 
 pub struct Modules {
     /// By id.
     pub all: Vec<Loaded>,
+    /// The locations that stacks have newly passed through.
+    pub met: Vec<u64>,
     ids: HashMap<Module, u16>,
     /// By location.
     rules: HashMap<u64, Option<Rule>>,
@@ -114,10 +114,10 @@ impl Modules {
                 inode: 0,
             },
             binary: None,
-            is_met: false,
         };
         Self {
             all: Label::ALL.map(label).into(),
+            met: Vec::new(),
             ids: HashMap::default(),
             rules: HashMap::default(),
         }
@@ -158,26 +158,24 @@ impl Modules {
         let id = self.all.len() as u16;
         self.ids.insert(module.clone(), id);
         self.all.push(Loaded {
-            binary: open(pid, mapping, path).map(Arc::new),
-            is_met: false,
+            binary: open(pid, mapping, path).map(|binary| &*Box::leak(Box::new(binary))),
             module,
         });
         id
     }
 
-    pub fn binary(&self, module: u16) -> Option<&Binary> {
-        self.all[usize::from(module)].binary.as_deref()
+    pub fn binary(&self, module: u16) -> Option<&'static Binary> {
+        self.all[usize::from(module)].binary
     }
 
     pub fn rule_at(&mut self, place: u64) -> Option<&Rule> {
         let (module, address) = location::unpack(place);
-        let loaded = &mut self.all[usize::from(module)];
-        loaded.is_met = true;
-        let binary = loaded.binary.as_ref()?;
-        self.rules
-            .entry(place)
-            .or_insert_with(|| binary.rule_at(address))
-            .as_ref()
+        let binary = self.all[usize::from(module)].binary?;
+        let rule = self.rules.entry(place).or_insert_with(|| {
+            self.met.push(place);
+            binary.rule_at(address)
+        });
+        rule.as_ref()
     }
 }
 

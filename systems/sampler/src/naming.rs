@@ -1,6 +1,6 @@
 //! Gives names to the addresses in a recording's stacks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::error::Error;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -8,8 +8,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{fs, thread};
 
+use rocprof_live::record::location;
 use rocprof_recording::{Module, Recording, Source, Symbols};
-use rocprof_symbols::{Binary, Frame};
+use rocprof_symbols::{Binary, Frame, Resolver};
 
 use crate::Shared;
 use crate::modules::Modules;
@@ -21,29 +22,30 @@ const AHEAD_INTERVAL: Duration = Duration::from_millis(500);
 /// Larger files wait for the end of the run, lest they take much of the program's time and memory.
 const AHEAD_LIMIT_BYTES: usize = 32 << 20;
 
-/// Unpacks the symbols and debug information of libraries during the run, one at a time, so that
-/// the report need not wait for that.
+/// By module. Each keeps what it has unpacked and parsed.
+pub type Resolvers = Mutex<HashMap<usize, Resolver<'static>>>;
+
+/// Looks addresses up during the run, so that the report need not wait for the debug information.
 pub(crate) fn read_ahead(shared: &Shared) {
-    let mut done = BTreeSet::new();
-    loop {
+    let mut resolvers = shared
+        .resolvers
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
+    while !shared.is_over() {
         thread::park_timeout(AHEAD_INTERVAL);
-        if shared.is_over() {
-            return;
-        }
-        let recorder = shared.recorder();
-        let met = recorder
-            .modules
-            .all
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.is_met);
-        let new = met.filter(|(id, _)| done.insert(*id));
-        let new: Vec<_> = new.filter_map(|(_, it)| it.binary.clone()).collect();
+        let mut recorder = shared.recorder();
+        let met = std::mem::take(&mut recorder.modules.met)
+            .into_iter()
+            .map(location::unpack);
+        let met = met.filter_map(|(id, address)| Some((id, recorder.modules.binary(id)?, address)));
+        let met: Vec<_> = met.collect();
         drop(recorder);
-        for binary in new.iter().take_while(|_| !shared.is_over()) {
+        for (id, binary, address) in met.into_iter().take_while(|_| !shared.is_over()) {
             if binary.debug_file().unwrap_or(binary).bytes().len() <= AHEAD_LIMIT_BYTES {
-                binary.functions();
-                binary.resolver();
+                resolvers
+                    .entry(id.into())
+                    .or_insert_with(|| binary.resolver())
+                    .frames(address);
             }
         }
     }
@@ -53,11 +55,15 @@ pub(crate) fn read_ahead(shared: &Shared) {
 pub fn name_addresses(recording: &Path) -> Result<(), Box<dyn Error + Send + Sync>> {
     match recording.join(Symbols::FILE_NAME).exists() {
         true => Ok(()),
-        false => write_symbols(recording, &Modules::new()),
+        false => write_symbols(recording, &Modules::new(), &Resolvers::default()),
     }
 }
 
-pub fn write_symbols(folder: &Path, modules: &Modules) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub fn write_symbols(
+    folder: &Path,
+    modules: &Modules,
+    resolvers: &Resolvers,
+) -> Result<(), Box<dyn Error + Send + Sync>> {
     let wanted = Recording::open(folder)?.code_addresses()?;
     let threads = thread::available_parallelism()
         .map_or(1, usize::from)
@@ -70,7 +76,7 @@ pub fn write_symbols(folder: &Path, modules: &Modules) -> Result<(), Box<dyn Err
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = || {
         while let Some((module, addresses)) = next() {
-            let Some((path, named)) = name(&module, &addresses, modules) else {
+            let Some((path, named)) = name(&module, &addresses, modules, resolvers) else {
                 continue;
             };
             let named = named
@@ -97,30 +103,39 @@ fn source(frame: &Frame) -> Source<'_> {
 type Named = Vec<(u64, Vec<Frame>)>;
 
 /// The tracing library names its modules as the loader does: through links, and with no inode.
-fn name(module: &Module, addresses: &BTreeSet<u64>, modules: &Modules) -> Option<(String, Named)> {
+fn name(
+    module: &Module,
+    addresses: &BTreeSet<u64>,
+    modules: &Modules,
+    resolvers: &Resolvers,
+) -> Option<(String, Named)> {
     let real = (module.inode == 0)
         .then(|| fs::canonicalize(&module.path).ok())
         .flatten();
     let path = real.map_or_else(|| module.path.clone(), |real| real.display().to_string());
     let is_it = |known: &Module| known.path == path && [0, known.inode].contains(&module.inode);
-    let opened;
-    let binary = match modules.all.iter().rfind(|loaded| is_it(&loaded.module)) {
-        Some(loaded) => loaded.binary.as_deref()?,
-        None => {
-            // One that has been replaced since would give wrong names.
-            let inode = fs::metadata(&path).ok()?.ino();
-            opened = Binary::open(Path::new(&path))
-                .ok()
-                .filter(|_| [0, inode].contains(&module.inode))?;
-            &opened
-        }
-    };
-    let resolver = binary.resolver();
-    Some((
-        path,
+    let all = |resolver: &Resolver<'_>| {
         addresses
             .iter()
             .map(|&address| (address, resolver.frames(address)))
-            .collect(),
-    ))
+            .collect()
+    };
+    let named = match modules.all.iter().rposition(|loaded| is_it(&loaded.module)) {
+        Some(id) => {
+            let ready = resolvers
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .remove(&id);
+            all(&ready.or_else(|| Some(modules.all[id].binary?.resolver()))?)
+        }
+        None => {
+            // One that has been replaced since would give wrong names.
+            let inode = fs::metadata(&path).ok()?.ino();
+            let binary = Binary::open(Path::new(&path)).ok();
+            all(&binary
+                .filter(|_| [0, inode].contains(&module.inode))?
+                .resolver())
+        }
+    };
+    Some((path, named))
 }
