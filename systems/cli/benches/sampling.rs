@@ -38,6 +38,9 @@ for _ in range(int(sys.argv[1])):
     print(time.perf_counter_ns() - start)
 "#;
 
+/// Says whether its targets are met.
+type Part = fn(&Bench) -> bool;
+
 struct Bench(tempfile::TempDir);
 
 impl Bench {
@@ -88,7 +91,7 @@ fn verdict(what: String, holds: bool) -> bool {
 fn main() -> ExitCode {
     let bench = Bench(tempfile::tempdir().expect("a temporary folder"));
     fs::write(bench.0.path().join("work.py"), PROGRAM).expect("room for a file");
-    let parts: [(&str, fn(&Bench) -> bool); 2] = [("slowdown", slowdown), ("report", report)];
+    let parts: [(&str, Part); 2] = [("slowdown", slowdown), ("report", report)];
     let named: Vec<String> = env::args()
         .skip(1)
         .filter(|word| !word.starts_with('-'))

@@ -51,6 +51,8 @@ struct Options {
     generate_config: Option<PathBuf>,
 }
 
+type Rows = fn() -> Vec<Row>;
+
 struct Row {
     name: String,
     is_available: bool,
@@ -86,7 +88,7 @@ pub fn main() -> Result<()> {
         .map(pattern)
         .collect::<Result<Vec<_>, _>>()?;
     let components = options.components || !(options.hw_counters || options.settings);
-    let sections: [(bool, &str, fn() -> Vec<Row>); 5] = [
+    let sections: [(bool, &str, Rows); 5] = [
         (components, "Call stacks (--method)", methods),
         (components, "Tracks", tracks),
         (components, "GPU tracing (--rocm-domains)", domains),

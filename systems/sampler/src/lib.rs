@@ -119,6 +119,8 @@ enum Source {
     Polling(Poller),
 }
 
+type Started = (Arc<Shared>, Arc<Counters>, Vec<JoinHandle<()>>);
+
 /// A [`Companion`] of one run.
 pub struct Sampler {
     options: Options,
@@ -126,7 +128,7 @@ pub struct Sampler {
     running: Option<u32>,
     recording: PathBuf,
     prepared: Option<(Source, Arc<Counters>, u64)>,
-    started: Option<(Arc<Shared>, Arc<Counters>, Vec<JoinHandle<()>>)>,
+    started: Option<Started>,
     method: Option<(Method, f64)>,
 }
 

@@ -28,6 +28,10 @@ pub struct Head {
 }
 
 #[derive(Debug, PartialEq, Eq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one at a time, and most are samples"
+)]
 pub enum Record<'a> {
     Sample {
         thread: Option<(Registers, &'a [u8])>,
