@@ -3,9 +3,11 @@
 //! The call is made from a frame whose personality routine claims every exception.
 #![allow(unsafe_code)]
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 use std::ffi::{c_int, c_void};
-use std::mem;
+use std::{mem, ptr};
+
+use crate::abi::{Data, TracingCallback, callback_tracing_record};
 
 const SEARCH_PHASE: c_int = 1;
 /// A thread is being cancelled, which nobody may stop.
@@ -14,7 +16,7 @@ const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 const CONTINUE_UNWIND: c_int = 8;
 const RAX: c_int = 0;
-/// The length of the instruction after the call in [`try_call`].
+/// The length of the instruction after the call in [`catching_frame`].
 const SKIPPED_BYTES: usize = 2;
 
 unsafe extern "C" {
@@ -25,14 +27,45 @@ unsafe extern "C" {
 }
 
 /// Returns whether `work` ended without an exception. It must do no more than call the tool.
-#[inline(always)]
 pub fn survives<F: FnMut()>(mut work: F) -> bool {
-    unsafe extern "C-unwind" fn run<F: FnMut()>(work: *mut c_void) {
+    unsafe extern "C-unwind" fn run<F: FnMut()>(work: *mut F) {
         // SAFETY: this is the closure below, which outlives the call.
-        unsafe { (*work.cast::<F>())() }
+        unsafe { (*work)() }
     }
-    // SAFETY: `run` takes the pointer for what it is.
-    let exception = unsafe { try_call((&raw mut work).cast(), run::<F>) };
+    // SAFETY: `run` takes the pointer for what it is, and ignores the rest.
+    unsafe {
+        settle(try_call(
+            (&raw mut work).cast(),
+            0,
+            run::<F> as *const (),
+            [0; 8],
+        ))
+    }
+}
+
+/// The same for a tracing callback, whose record is given as words: to copy a structure that has
+/// just been written in smaller pieces stalls the processor for longer than all the rest takes.
+#[inline(always)]
+pub fn survives_tracing(
+    callback: TracingCallback,
+    record: [u64; 8],
+    user: &mut u64,
+    data: Data,
+) -> bool {
+    const { assert!(size_of::<callback_tracing_record>() == size_of::<[u64; 8]>()) };
+    // SAFETY: the record goes on the stack, and the other two arguments in the first registers.
+    unsafe {
+        settle(try_call(
+            ptr::from_mut(user).cast(),
+            data,
+            callback as *const (),
+            record,
+        ))
+    }
+}
+
+#[inline(always)]
+unsafe fn settle(exception: *mut c_void) -> bool {
     if !exception.is_null() {
         // SAFETY: the unwinder has just handed it to us.
         unsafe { dispose(exception) };
@@ -40,22 +73,52 @@ pub fn survives<F: FnMut()>(mut work: F) -> bool {
     exception.is_null()
 }
 
-/// Returns the exception, or null.
-#[unsafe(naked)]
-unsafe extern "C" fn try_call(
-    data: *mut c_void,
-    function: unsafe extern "C-unwind" fn(*mut c_void),
+/// Calls a function with two arguments in registers and `stack` on the stack. Returns its exception, or null.
+#[inline(always)]
+unsafe fn try_call(
+    first: *mut c_void,
+    second: usize,
+    function: *const (),
+    stack: [u64; 8],
 ) -> *mut c_void {
+    let exception: u64;
+    // SAFETY: these are the registers that `catching_frame` takes, and it keeps those that C does.
+    unsafe {
+        asm!(
+            "call {frame}",
+            frame = sym catching_frame,
+            in("rdi") first,
+            in("rsi") second,
+            in("rdx") function,
+            inout("rax") stack[0] => exception,
+            in("rcx") stack[1],
+            in("r8") stack[2],
+            in("r9") stack[3],
+            in("r10") stack[4],
+            in("r11") stack[5],
+            in("r12") stack[6],
+            in("r13") stack[7],
+            clobber_abi("C"),
+        );
+    }
+    exception as *mut c_void
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn catching_frame() {
     naked_asm!(
         ".cfi_startproc",
         // A signed 32-bit address, relative to itself.
         ".cfi_personality 0x1b, {personality}",
-        "push rax",
+        // The first only aligns the stack.
+        ".irp register, rax, r13, r12, r11, r10, r9, r8, rcx, rax",
+        "push \\register",
         ".cfi_adjust_cfa_offset 8",
-        "call rsi",
+        ".endr",
+        "call rdx",
         "xor eax, eax",
-        "pop rcx",
-        ".cfi_adjust_cfa_offset -8",
+        "add rsp, 72",
+        ".cfi_adjust_cfa_offset -72",
         "ret",
         ".cfi_endproc",
         personality = sym personality,
@@ -75,7 +138,7 @@ unsafe extern "C" fn personality(
     if actions & SEARCH_PHASE != 0 {
         return HANDLER_FOUND;
     }
-    // SAFETY: the context is that of `try_call`, stopped at its one call.
+    // SAFETY: the context is that of `catching_frame`, stopped at its one call.
     unsafe {
         _Unwind_SetGR(context, RAX, exception as usize);
         _Unwind_SetIP(context, _Unwind_GetIP(context) + SKIPPED_BYTES);

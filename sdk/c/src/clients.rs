@@ -160,7 +160,6 @@ impl Client {
     }
 
     /// Runs one of the tool's callbacks.
-    #[inline(always)]
     pub fn call(&self, callback: impl FnMut()) {
         if !catch::survives(callback) {
             self.note_exception();
@@ -168,7 +167,7 @@ impl Client {
     }
 
     #[cold]
-    fn note_exception(&self) {
+    pub fn note_exception(&self) {
         self.reporter
             .fail("a callback threw an exception; the program and the tool run on");
         self.reporter.lose(1, "callbacks ended in an exception");

@@ -12,8 +12,8 @@ pub struct Family {
     pub extended: Option<u32>,
     pub request: u32,
     /// The sizes of its library's two unions.
-    pub argument_words: usize,
-    pub result_words: usize,
+    pub argument_words: u8,
+    pub result_words: u8,
     pub operations: &'static [Operation],
 }
 

@@ -57,6 +57,7 @@ impl Externals {
         }
     }
 
+    #[inline(never)]
     fn look_up(&'static self) -> u64 {
         let own = HELD.try_with(|held| {
             let mut held = held.try_borrow_mut().ok()?;

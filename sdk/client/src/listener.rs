@@ -54,10 +54,15 @@ impl Controls {
     #[inline(always)]
     pub fn guarded(&self, work: impl FnOnce()) {
         if !self.has_ended() && panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
-            self.end();
-            self.reporter
-                .fail("it panicked, and has been stopped; the program runs on");
+            self.end_by_panic();
         }
+    }
+
+    #[cold]
+    fn end_by_panic(&self) {
+        self.end();
+        self.reporter
+            .fail("it panicked, and has been stopped; the program runs on");
     }
 }
 

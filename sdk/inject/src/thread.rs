@@ -50,6 +50,7 @@ impl Request {
 pub struct Thread {
     pub tid: u32,
     pub process: Option<&'static Process>,
+    pub errno: Option<sys::Errno>,
     pub clock: Clock,
     writer: RefCell<Option<Writer<'static>>>,
     /// Left behind by a fork: its chunk is the parent's.
@@ -75,6 +76,7 @@ impl Thread {
     pub fn new() -> Self {
         Self {
             tid: sys::tid(),
+            errno: Some(sys::Errno::of_this_thread()),
             process: Some(process::current()),
             ..Self::default()
         }

@@ -9,21 +9,29 @@ use super::{Head, Listening};
 use crate::abi::*;
 use crate::buffer::{Buffer, Word, words_of};
 use crate::context::Services;
-use crate::operations::{FAMILIES, FIRST_VECTOR, Family, Operation, Returns};
+use crate::operations::{FAMILIES, FIRST_VECTOR, Family, Returns};
 
 /// Room for the size, for arguments at any offset that a byte can give, and for the result.
 type Payload = [Word; 40];
 const CHANNEL_FORMAT_BYTES: usize = 20;
 
-/// What a context does with the calls of one function.
+/// What a context does with the calls of one function. All that a callback needs is copied here, as
+/// following pointers would take much of its time.
 pub struct Row {
     family: &'static Family,
-    operation: &'static Operation,
     number: u32,
+    callback_kind: u32,
     callback: Option<(TracingCallback, Data)>,
+    moves: &'static [(u8, u8)],
+    /// In words of the payload.
+    result_at: u8,
+    words: u8,
+    /// `None` for the one result that is a structure.
+    result_mask: Option<u64>,
+    asks_for_id: bool,
+    pub is_buffered: bool,
     buffer: Option<&'static Buffer>,
     extended: Option<(u32, &'static Buffer)>,
-    asks_for_id: bool,
 }
 
 pub fn rows(hub: &Hub, services: &Services) -> Vec<Option<Row>> {
@@ -40,36 +48,47 @@ pub fn rows(hub: &Hub, services: &Services) -> Vec<Option<Row>> {
     }
     let row = |function: rocprof_link::Function| {
         let &(family, operation, number) = by_name.get(function.name.items())?;
+        let buffer = services.buffers.get(family.buffer, number);
+        let extended = family
+            .extended
+            .and_then(|kind| Some((kind, services.buffers.get(kind, number)?)));
         let row = Row {
             family,
-            operation,
             number,
+            callback_kind: family.callback,
             callback: services.callbacks.get(family.callback, number),
-            buffer: services.buffers.get(family.buffer, number),
-            extended: family
-                .extended
-                .and_then(|kind| Some((kind, services.buffers.get(kind, number)?))),
+            moves: operation.moves,
+            result_at: 1 + family.argument_words,
+            words: 1 + family.argument_words + family.result_words,
+            result_mask: match operation.returns {
+                Returns::Word => Some(u64::MAX),
+                Returns::HalfWord => Some(u32::MAX.into()),
+                Returns::Nothing => Some(0),
+                Returns::ChannelFormat => None,
+            },
             asks_for_id: services
                 .request
                 .as_ref()
                 .is_some_and(|it| it.for_operation(family.request).is_some()),
+            is_buffered: buffer.is_some() || extended.is_some(),
+            buffer,
+            extended,
         };
-        (row.callback.is_some() || row.is_buffered()).then_some(row)
+        (row.callback.is_some() || row.is_buffered).then_some(row)
     };
     rocprof_client::functions(hub).map(row).collect()
 }
 
 impl Row {
-    #[inline]
-    pub fn is_buffered(&self) -> bool {
-        self.buffer.is_some() || self.extended.is_some()
-    }
-
-    /// Returns how many words it has filled.
     #[inline(always)]
-    fn fill(&self, call: &Call<'_>, payload: &mut Payload) -> usize {
-        let (family, arguments) = (self.family, payload[1..].as_mut_ptr().cast::<u8>());
-        for &(word, offset) in self.operation.moves {
+    fn fill(&self, call: &Call<'_>, payload: &mut Payload) {
+        let (result, result_at) = (
+            self.result_mask.map(|mask| call.result & mask),
+            usize::from(self.result_at),
+        );
+        payload[0].write(8 * u64::from(self.words));
+        let arguments = payload[1..].as_mut_ptr().cast::<u8>();
+        for &(word, offset) in self.moves {
             let value = match word.checked_sub(FIRST_VECTOR) {
                 Some(register) => call.vector_registers[usize::from(register) % 2],
                 None => call.word(word.into()),
@@ -83,79 +102,83 @@ impl Row {
                     .write_unaligned(value)
             };
         }
-        let result = match self.operation.returns {
-            Returns::HalfWord => [call.result & u64::from(u32::MAX), 0, 0],
-            Returns::Word => [call.result, 0, 0],
-            Returns::ChannelFormat if call.has_returned && call.result == call.word(0) => {
-                let mut format = [0_u64; 3];
-                // SAFETY: the function has returned the address of the structure that it filled.
-                unsafe {
-                    format
-                        .as_mut_ptr()
-                        .cast::<u8>()
-                        .copy_from(call.result as *const u8, CHANNEL_FORMAT_BYTES)
-                };
-                format
-            }
-            Returns::ChannelFormat | Returns::Nothing => [0; 3],
+        match result {
+            Some(result) => payload[result_at] = Word::new(result),
+            None => fill_channel_format(call, &mut payload[result_at..]),
+        }
+    }
+}
+
+#[cold]
+fn fill_channel_format(call: &Call<'_>, result: &mut [Word]) {
+    let result = &mut result[..CHANNEL_FORMAT_BYTES.div_ceil(8)];
+    result.fill(Word::new(0));
+    if call.has_returned && call.result == call.word(0) {
+        // SAFETY: the function has returned the address of the structure that it filled.
+        unsafe {
+            result
+                .as_mut_ptr()
+                .cast::<u8>()
+                .copy_from(call.result as *const u8, CHANNEL_FORMAT_BYTES)
         };
-        let words = 1 + family.argument_words + family.result_words;
-        payload[1 + family.argument_words..][..3].copy_from_slice(&result.map(Word::new));
-        payload[0].write(8 * words as u64);
-        words
     }
 }
 
 impl Listening {
     #[inline(always)]
     pub(super) fn on_call(&self, row: &Row, call: &Call<'_>, slot: &mut Slot) {
+        if call.has_returned {
+            self.call_back_for(
+                row,
+                call,
+                CALLBACK_PHASE_EXIT,
+                slot.external,
+                &mut slot.data,
+            );
+            if row.is_buffered {
+                buffer(row, call, slot.external);
+            }
+            return;
+        }
         let externals = &self.context.controls.externals;
-        let mut requested = None;
-        if !call.has_returned {
-            if row.asks_for_id {
-                requested =
-                    self.requested(row.family.request, row.number, call.tid, call.correlation);
-            }
-            slot.external = requested.unwrap_or_else(|| externals.current());
-        }
-        let correlation = correlation_id {
-            internal: call.correlation,
-            external: slot.external,
-            ancestor: call.parent,
+        let ask = || self.requested(row.family.request, row.number, call.tid, call.correlation);
+        let requested = row.asks_for_id.then(ask).flatten();
+        let external = || requested.unwrap_or_else(|| externals.current());
+        self.call_back_for(row, call, CALLBACK_PHASE_ENTER, external(), &mut slot.data);
+        // An id that the callback has just pushed is for this call too.
+        slot.external = external();
+    }
+
+    #[inline(always)]
+    fn call_back_for(&self, row: &Row, call: &Call<'_>, phase: u32, external: u64, user: &mut u64) {
+        let Some(callback) = row.callback else { return };
+        let head = Head {
+            kind: row.callback_kind,
+            operation: row.number,
+            tid: call.tid.into(),
+            correlation: correlation_id {
+                internal: call.correlation,
+                external,
+                ancestor: call.parent,
+            },
         };
-        if let Some(callback) = row.callback {
-            let head = Head {
-                kind: row.family.callback,
-                operation: row.number,
-                tid: call.tid.into(),
-                correlation,
-            };
-            let phase = if call.has_returned {
-                CALLBACK_PHASE_EXIT
-            } else {
-                CALLBACK_PHASE_ENTER
-            };
-            let mut payload = [Word::uninit(); _];
-            row.fill(call, &mut payload);
-            self.invoke(callback, head, phase, &mut payload, &mut slot.data);
-            // An id that the callback has just pushed is for this call too.
-            if !call.has_returned && requested.is_none() {
-                slot.external = externals.current();
-            }
-        }
-        if call.has_returned && row.is_buffered() {
-            buffer(row, call, correlation);
-        }
+        let mut payload = [Word::uninit(); _];
+        row.fill(call, &mut payload);
+        self.invoke(callback, head, phase, &mut payload, user);
     }
 }
 
 #[inline(never)]
-fn buffer(row: &Row, call: &Call<'_>, correlation_id: correlation_id) {
+fn buffer(row: &Row, call: &Call<'_>, external: u64) {
     let record = buffer_tracing_hip_api_record {
         size: size::<buffer_tracing_hip_api_record>(),
         kind: row.family.buffer,
         operation: row.number as i32,
-        correlation_id,
+        correlation_id: correlation_id {
+            internal: call.correlation,
+            external,
+            ancestor: call.parent,
+        },
         start_timestamp: call.start_ns,
         end_timestamp: call.end_ns,
         thread_id: call.tid.into(),
@@ -165,8 +188,8 @@ fn buffer(row: &Row, call: &Call<'_>, correlation_id: correlation_id) {
     }
     if let Some((kind, buffer)) = row.extended {
         let mut payload = [Word::new(0); _];
-        let words = row.fill(call, &mut payload);
-        let rest = &payload[1..words];
+        row.fill(call, &mut payload);
+        let rest = &payload[1..row.words.into()];
         let record = buffer_tracing_hip_api_record {
             size: record.size + size_of_val(rest) as u64,
             kind,

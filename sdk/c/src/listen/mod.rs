@@ -12,10 +12,13 @@ use rocprof_client::{Controls, Listener, Wishes, agents, hub};
 use rocprof_link::{Call, Notice, Slot, Tracing};
 
 use crate::abi::*;
+use crate::catch;
 use crate::context::{Context, Services};
 
 pub struct Listening {
     context: &'static Context,
+    /// The context's, at hand for every callback.
+    id: u64,
     services: Services,
     /// By the injected library's numbers for functions.
     rows: Vec<Option<calls::Row>>,
@@ -71,10 +74,11 @@ impl Listening {
         let wishes = Wishes {
             work: rocprof_client::work_of(wishes),
             rows: rows.iter().map(Option::is_some).collect(),
-            wants_times: rows.iter().flatten().any(calls::Row::is_buffered),
+            wants_times: rows.iter().flatten().any(|row| row.is_buffered),
         };
         let listening = Self {
             context,
+            id: context.id,
             services,
             rows,
             code: code::Loaded::default(),
@@ -93,16 +97,20 @@ impl Listening {
         payload: &mut T,
         user: &mut u64,
     ) {
-        let record = callback_tracing_record {
-            context_id: self.context.id,
-            thread_id: head.tid,
-            correlation_id: head.correlation,
-            kind: head.kind,
-            operation: head.operation as i32,
-            phase,
-            payload: ptr::from_mut(payload) as usize,
-        };
-        self.context.client.call(|| callback(record, user, data));
+        // A `callback_tracing_record`.
+        let record = [
+            self.id,
+            head.tid,
+            head.correlation.internal,
+            head.correlation.external,
+            head.correlation.ancestor,
+            u64::from(head.operation) << 32 | u64::from(head.kind),
+            phase.into(),
+            ptr::from_mut(payload) as u64,
+        ];
+        if !catch::survives_tracing(callback, record, user, data) {
+            self.context.client.note_exception();
+        }
     }
 
     /// Runs the callback for this kind and operation, if there is one.
@@ -120,6 +128,7 @@ impl Listening {
     }
 
     /// The external id that the tool gives on request, if it does for this kind.
+    #[inline(never)]
     fn requested(&self, kind: u32, operation: u32, tid: u32, correlation: u64) -> Option<u64> {
         let (callback, data) = self.services.request.as_ref()?.for_operation(kind)?;
         let (mut id, mut status) = (0, -1);

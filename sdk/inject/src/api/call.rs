@@ -7,7 +7,7 @@ use rocprof_live::record::{self, Close, Interval, Kind, close};
 use rocprof_live::{Place, Sighting};
 
 use super::entry::Arguments;
-use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick, watch};
+use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick, unrecorded};
 use crate::process::{self, Process, Run};
 use crate::thread::{self, Request, Thread};
 use crate::{hsa, markers, subscribers, sys};
@@ -50,14 +50,12 @@ impl Call {
             if !process.defined[row].load(Relaxed) {
                 sys::uninterrupted(|| define(thread, process, row));
             }
-            if !process.quick[row].load(Relaxed)
-                && quick::suits(function)
-                && !watch::is_watched(row)
-            {
+            if !process.quick[row].load(Relaxed) && quick::suits(function) {
                 process.quick[row].store(true, Relaxed);
             }
             call.record = write_record(thread, row, arguments, watched);
         }
+        unrecorded::consider(row);
         let recorded = call.record.map(|(_, correlation)| correlation);
         let correlation = recorded.or((watched != 0).then_some(watched));
         thread.call.set(correlation.unwrap_or(call.outer_call));

@@ -12,6 +12,7 @@ use rocprof_live::definition::domain;
 
 use super::call::Call;
 use super::quick::Quick;
+use super::unrecorded::Unrecorded;
 use super::{FUNCTIONS, Role, TARGET, target, watch};
 use crate::process::guarded;
 use crate::sys::Errno;
@@ -102,14 +103,14 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
         stack: &stack.0,
     };
     let target = TARGET[row].load(Relaxed);
-    let quick = if target == 0 {
+    let quick = if target == 0 || watch::is_watched(row) {
         None
     } else {
-        Quick::begin(row, arguments)
+        Quick::begin(row, arguments, 0)
     };
     let Some(quick) = quick else {
         // SAFETY: the caller's promise.
-        return unsafe { enter_generally(row, &registers, [x, y], &stack) };
+        return unsafe { enter_otherwise(row, &registers, x, y, &stack) };
     };
     // SAFETY: the target gets every register and stack word that its caller set for it.
     let result =
@@ -118,51 +119,91 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
     result
 }
 
+/// For all but a plainly recorded call: one that tools watch, and one that is not recorded.
+///
 /// # Safety
 /// These are the arguments of the row's function.
 #[inline(never)]
-unsafe fn enter_generally<const N: usize>(
+unsafe fn enter_otherwise<const N: usize>(
     row: usize,
     registers: &[u64; 6],
-    [x, y]: [f64; 2],
+    x: f64,
+    y: f64,
     stack: &Stack<N>,
 ) -> u64 {
-    let (&[a, b, c, d, e, f], arguments) = (
+    let arguments = Arguments {
         registers,
-        Arguments {
-            registers,
-            stack: &stack.0,
-        },
-    );
-    let errno = Errno::of_this_thread();
-    let target = errno.kept(|| target(row));
+        stack: &stack.0,
+    };
+    // The first call starts the tools, which may then watch it.
+    let target = match TARGET[row].load(Relaxed) {
+        0 => Errno::of_this_thread().kept(|| target(row)).unwrap_or(0),
+        target => target,
+    };
+    let call_target = move || {
+        let &[a, b, c, d, e, f] = registers;
+        // SAFETY: the target gets every register and stack word that its caller set for it.
+        unsafe { mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack) }
+    };
     watch::around(
         row,
         arguments,
         [x, y],
-        errno,
         #[inline(always)]
-        |watched| {
-            let mut pending = Pending {
-                call: errno
-                    .kept(|| guarded(|| Call::begin(row, arguments, watched)))
-                    .flatten(),
-                arguments,
-                errno,
-                result: UNWOUND,
+        move |watched| {
+            let slowly = move || {
+                let call = move || {
+                    if target == 0 {
+                        absent(row)
+                    } else {
+                        call_target()
+                    }
+                };
+                generally(row, arguments, watched, call)
             };
-            pending.result = match (target, FUNCTIONS[row].domain) {
-                // SAFETY: the target gets every register and stack word that its caller set for it.
-                (Some(target), _) => unsafe {
-                    mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack)
-                },
-                (None, domain::HIP_RUNTIME) => HIP_ERROR_NOT_SUPPORTED,
-                (None, domain::RCCL) => NCCL_INVALID_USAGE,
-                (None, _) => 0,
+            if target == 0 {
+                return slowly();
+            }
+            if let Some(_call) = Unrecorded::begin(row, arguments, watched) {
+                return call_target();
+            }
+            let Some(quick) = Quick::begin(row, arguments, watched) else {
+                return slowly();
             };
-            pending.result
+            let result = call_target();
+            quick.end(result);
+            result
         },
     )
+}
+
+/// What a function returns that no loaded library has.
+fn absent(row: usize) -> u64 {
+    match FUNCTIONS[row].domain {
+        domain::HIP_RUNTIME => HIP_ERROR_NOT_SUPPORTED,
+        domain::RCCL => NCCL_INVALID_USAGE,
+        _ => 0,
+    }
+}
+
+#[inline(never)]
+fn generally(
+    row: usize,
+    arguments: Arguments<'_>,
+    watched: u64,
+    call_target: impl Fn() -> u64,
+) -> u64 {
+    let errno = Errno::of_this_thread();
+    let mut pending = Pending {
+        call: errno
+            .kept(|| guarded(|| Call::begin(row, arguments, watched)))
+            .flatten(),
+        arguments,
+        errno,
+        result: UNWOUND,
+    };
+    pending.result = call_target();
+    pending.result
 }
 
 /// Ends its call when dropped, and so also when an exception from a callback passes through.
@@ -194,7 +235,7 @@ pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row:
         stack: &[],
     };
     let target = errno.kept(|| target(row));
-    watch::around(row, arguments, [0.0; 2], errno, |watched| {
+    watch::around(row, arguments, [0.0; 2], |watched| {
         let theirs = target.map(|target| {
             // SAFETY: these functions take at most one argument.
             unsafe {

@@ -8,6 +8,7 @@ mod entry;
 mod lookup;
 mod quick;
 mod table;
+mod unrecorded;
 mod watch;
 
 use std::sync::atomic::AtomicUsize;

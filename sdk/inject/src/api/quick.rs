@@ -1,7 +1,7 @@
 //! The usual recorded call, with nothing in its way: no system call, no allocation, no copying.
 //!
 //! A function comes here once the general path of [`call`](super::call) has defined it, if its
-//! record is only its arguments and no tool watches it. The general path also takes any call for which the chunk lacks room.
+//! record is only its arguments. The general path also takes any call for which the chunk lacks room.
 //! Nothing here can panic, as every index is from the built-in table, so nothing is guarded.
 
 use std::mem;
@@ -24,13 +24,17 @@ use crate::thread::{Request, Thread};
 pub fn suits(function: &Function) -> bool {
     let is_plain =
         function.output.is_none() && function.text.is_none() && function.elements.is_none();
-    is_plain
-        && match function.role {
-            Role::Plain | Role::Work | Role::Enqueue => true,
-            // Until then, each launch has to be reported as unseen.
-            Role::Launch => hsa::has_loaded(),
-            _ => false,
-        }
+    is_plain && ends_plainly(function)
+}
+
+/// Whether nothing but its record is left to do when such a call returns.
+pub fn ends_plainly(function: &Function) -> bool {
+    match function.role {
+        Role::Plain | Role::Work | Role::Enqueue => true,
+        // Until then, each launch has to be reported as unseen.
+        Role::Launch => hsa::has_loaded(),
+        _ => false,
+    }
 }
 
 /// Dropped without [`end`](Self::end) only when an exception from a callback passes through.
@@ -43,9 +47,9 @@ pub struct Quick {
 }
 
 impl Quick {
-    /// `None` if nothing has been done, and the call is for the general path.
+    /// `None` if nothing has been done, and the call is for the general path. `watched` is as it is there.
     #[inline(always)]
-    pub fn begin(row: usize, arguments: Arguments<'_>) -> Option<Self> {
+    pub fn begin(row: usize, arguments: Arguments<'_>, watched: u64) -> Option<Self> {
         let (run, thread, function) = (process::run()?, tls::existing()?, &FUNCTIONS[row]);
         let process = thread.process.filter(|process| {
             process.quick[row].load(Relaxed) && run.is_collecting() && !thread.is_muted.get()
@@ -57,7 +61,7 @@ impl Quick {
                 if !writer.has_room(words) {
                     return None;
                 }
-                let interval = thread.begin();
+                let interval = thread.begin_as(watched);
                 let place = writer.append(
                     Kind::Call,
                     row as u32,

@@ -3,7 +3,7 @@
 //! Their callbacks run outside the times that anybody takes of the call.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -12,9 +12,8 @@ use rocprof_link::{Call, SUBSCRIBER_LIMIT, Slice, Slot, Subscriber};
 use super::entry::{Arguments, UNWOUND};
 use super::table::EXPORTS;
 use super::{COUNT, FUNCTIONS, forget_targets};
-use crate::process;
 use crate::subscribers::tools;
-use crate::sys::{Errno, elf};
+use crate::sys::{Errno, elf, tls};
 use crate::thread::{self, Thread};
 
 /// For each function, a bit for each tool.
@@ -30,7 +29,6 @@ pub fn add_watcher(tool: usize, rows: &[bool]) -> bool {
     let rows = || (0..COUNT).filter(|&row| rows.get(row) == Some(&true));
     for row in rows() {
         WATCHERS[row].fetch_or(1 << tool, Release);
-        process::current().quick[row].store(false, Relaxed);
     }
     forget_targets();
     rows().all(|row| row >= EXPORTS || elf::find_earlier(FUNCTIONS[row].symbol).is_none())
@@ -42,76 +40,118 @@ pub fn forget_watchers() {
         .for_each(|watchers| watchers.store(0, Relaxed));
 }
 
+/// A tool, and what it keeps with the call.
+type Seat = (&'static Subscriber, Slot);
+
 /// Makes the call, giving it the correlation id that the tools know it by, or 0.
 #[inline(always)]
 pub fn around(
     row: usize,
     arguments: Arguments<'_>,
     vectors: [f64; 2],
-    errno: Errno,
-    make_call: impl FnOnce(u64) -> u64,
+    make_call: impl Fn(u64) -> u64 + Copy,
 ) -> u64 {
-    let mut watchers = WATCHERS[row].load(Acquire);
-    let thread = (watchers != 0).then(|| errno.kept(thread::current));
-    let Some(thread) = thread.filter(|thread| !thread.is_muted.get()) else {
+    let watchers = WATCHERS[row].load(Acquire);
+    if watchers == 0 {
         return make_call(0);
-    };
-    let text = FUNCTIONS[row].text.and_then(|word| arguments.text(word));
-    let mut seats = [const { MaybeUninit::uninit() }; SUBSCRIBER_LIMIT];
-    let (mut taken, mut is_timed) = (0, false);
-    while watchers != 0 {
-        let tool = tools::get(watchers.trailing_zeros() as usize);
-        if let Some(tool) = tool.filter(|tool| tool.is_started.load(Relaxed)) {
-            seats[taken].write((tool, Slot::default()));
-            (taken, is_timed) = (taken + 1, is_timed | tool.wants_times);
+    }
+    // One watcher is the rule, and then no list is needed.
+    match tls::existing()
+        .filter(|thread| watchers.is_power_of_two() && !thread.is_muted.get())
+        .zip(seat(watchers))
+    {
+        Some((thread, seat)) => {
+            publish_around(thread, &mut [seat], row, arguments, vectors, make_call)
+        }
+        None => around_several(watchers, row, arguments, vectors, make_call),
+    }
+}
+
+/// For the first of these tools, if it is started.
+#[inline(always)]
+fn seat(watchers: u32) -> Option<Seat> {
+    let tool = tools::get(watchers.trailing_zeros() as usize)?;
+    tool.is_started
+        .load(Relaxed)
+        .then_some((tool, Slot::default()))
+}
+
+#[inline(never)]
+fn around_several(
+    mut watchers: u32,
+    row: usize,
+    arguments: Arguments<'_>,
+    vectors: [f64; 2],
+    make_call: impl Fn(u64) -> u64,
+) -> u64 {
+    let thread = Errno::of_this_thread().kept(thread::current);
+    let (mut seats, mut taken) = ([const { MaybeUninit::uninit() }; SUBSCRIBER_LIMIT], 0);
+    while watchers != 0 && !thread.is_muted.get() {
+        if let Some(seat) = seat(watchers) {
+            seats[taken].write(seat);
+            taken += 1;
         }
         watchers &= watchers - 1;
     }
-    if taken == 0 {
-        return make_call(0);
+    // SAFETY: so many have just been written.
+    match unsafe { seats[..taken].assume_init_mut() } {
+        [] => make_call(0),
+        seats => publish_around(thread, seats, row, arguments, vectors, make_call),
     }
+}
+
+#[inline(always)]
+fn publish_around(
+    thread: &'static Thread,
+    seats: &mut [Seat],
+    row: usize,
+    arguments: Arguments<'_>,
+    vectors: [f64; 2],
+    make_call: impl Fn(u64) -> u64,
+) -> u64 {
+    let text = FUNCTIONS[row].text.and_then(|word| arguments.text(word));
+    let correlation = thread.new_correlation();
+    let mut call = Call {
+        row: row as u32,
+        tid: thread.tid,
+        correlation,
+        parent: thread.call.get(),
+        registers: arguments.registers(),
+        vector_registers: vectors.map(f64::to_bits),
+        stack: Slice::new(arguments.stack()),
+        text: Slice::new(text.unwrap_or_default()),
+        has_returned: false,
+        result: 0,
+        output: 0,
+        start_ns: 0,
+        end_ns: 0,
+    };
     let mut watch = Watch {
-        // SAFETY: so many have just been written.
-        seats: unsafe { seats[..taken].assume_init_mut() },
-        call: Call {
-            row: row as u32,
-            tid: thread.tid,
-            correlation: thread.new_correlation(),
-            parent: thread.call.get(),
-            registers: arguments.registers(),
-            vector_registers: vectors.map(f64::to_bits),
-            stack: Slice::new(arguments.stack()),
-            text: Slice::new(text.unwrap_or_default()),
-            has_returned: false,
-            result: 0,
-            output: 0,
-            start_ns: 0,
-            end_ns: 0,
-        },
-        arguments,
+        is_timed: seats.iter().any(|(tool, _)| tool.wants_times),
+        errno: thread.errno.unwrap_or_else(Errno::of_this_thread),
+        seats,
+        call: &mut call,
         thread,
-        errno,
-        is_timed,
     };
     watch.publish();
     watch.call.start_ns = watch.now_ns();
-    watch.call.result = UNWOUND;
-    let result = make_call(watch.call.correlation);
-    watch.call.result = result;
+    let result = make_call(correlation);
+    watch.call.output = FUNCTIONS[row].output(arguments, result);
+    watch.end(result);
+    mem::forget(watch);
     result
 }
 
-/// Ends its call when dropped, and so also when an exception from a callback passes through.
-struct Watch<'a> {
-    seats: &'a mut [(&'static Subscriber, Slot)],
-    call: Call<'a>,
-    arguments: Arguments<'a>,
+/// Dropped only when an exception from a callback of the program's passes through the call.
+struct Watch<'a, 'b> {
+    seats: &'a mut [Seat],
+    call: &'a mut Call<'b>,
     thread: &'static Thread,
     errno: Errno,
     is_timed: bool,
 }
 
-impl Watch<'_> {
+impl Watch<'_, '_> {
     #[inline(always)]
     fn now_ns(&self) -> u64 {
         match self.is_timed {
@@ -125,19 +165,23 @@ impl Watch<'_> {
         self.thread.is_muted.set(true);
         self.errno.kept(|| {
             for (tool, slot) in self.seats.iter_mut() {
-                (tool.on_call)(tool.state, &self.call, slot);
+                (tool.on_call)(tool.state, self.call, slot);
             }
         });
         self.thread.is_muted.set(false);
     }
+
+    #[inline(always)]
+    fn end(&mut self, result: u64) {
+        (self.call.end_ns, self.call.result, self.call.has_returned) =
+            (self.now_ns(), result, true);
+        self.publish();
+    }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for Watch<'_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
-        (self.call.end_ns, self.call.has_returned) = (self.now_ns(), true);
-        self.call.output =
-            FUNCTIONS[self.call.row as usize].output(self.arguments, self.call.result);
-        self.publish();
+        self.end(UNWOUND);
     }
 }
