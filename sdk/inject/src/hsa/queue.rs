@@ -32,6 +32,10 @@ use crate::thread;
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
 const DOORBELL_PATIENCE_NS: u64 = 250_000_000;
 
+/// With so many dispatches since the last collection, the launching thread collects. Else our signals
+/// and flights would grow for as long as the polling thread is kept from a processor.
+const UNCOLLECTED_LIMIT: usize = 1024;
+
 static FIRST: OnceLock<&Queue> = OnceLock::new();
 
 /// Never freed, so that any thread can walk the list without a lock; a vacant one is reused.
@@ -200,8 +204,18 @@ impl Queue {
     /// The program has rung the doorbell for the packet at `index`.
     #[inline]
     pub fn ring(&self, index: u64) {
-        let mut state = lock(&self.submitting);
-        let Some(state) = state.as_mut() else { return };
+        let mut guard = lock(&self.submitting);
+        let Some(state) = guard.as_mut() else { return };
+        self.answer(state, index);
+        let is_neglected = state.fresh.len() >= UNCOLLECTED_LIMIT;
+        drop(guard);
+        if is_neglected {
+            self.collect();
+        }
+    }
+
+    #[inline]
+    fn answer(&self, state: &mut Submitting, index: u64) {
         state.rung_until = state.rung_until.max(index.saturating_add(1));
         if self.publish(state) || state.relay.is_some() {
             return;
