@@ -136,6 +136,12 @@ fn launches(lab: &Lab) -> bool {
         median(rounds.iter().map(|round| round.0)),
         median(rounds.iter().map(|round| round.1))
     );
+    // The program also waits for the virtual GPU's thread to be scheduled, which can hide our cost.
+    let fastest = |of: fn(&(f64, f64)) -> f64| rounds.iter().map(of).fold(f64::MAX, f64::min);
+    let (plain, traced) = (fastest(|round| round.0), fastest(|round| round.1));
+    println!(
+        "In the fastest rounds a launch takes {plain:.0} ns, and {traced:.0} ns with --sys-trace"
+    );
     let ratio = median(rounds.iter().map(|(plain, traced)| traced / plain));
     verdict(&text, ratio, MAX_LAUNCH_RATIO)
 }

@@ -1,13 +1,13 @@
 //! What tracing costs the program: time for each launch, and memory as the trace grows.
 //!
 //! Run it on an idle machine. The virtual GPU needs a core too, and a load slows the traced and
-//! the untraced runs unevenly.
+//! the untraced runs unevenly. Arguments choose between `time` and `memory`.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use rocprof_test_harness::{Finished, Rig, Rocm, product};
 
@@ -27,7 +27,12 @@ fn main() -> ExitCode {
     };
     let rig = Rig::new(rocm, &["gfx90a"]);
     println!("Empty kernels on ROCm {rocm} and a virtual gfx90a");
-    match time(&rig) & memory(&rig) {
+    let chosen: Vec<_> = env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let wanted = |part: &str| chosen.is_empty() || chosen.iter().any(|word| word == part);
+    match (!wanted("time") || time(&rig)) & (!wanted("memory") || memory(&rig)) {
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,
     }
@@ -48,6 +53,10 @@ fn time(rig: &Rig) -> bool {
     println!("{LAUNCHES} launches, medians of {ROUNDS} alternating rounds:");
     println!("  untraced {:8.0} ns a launch", median(|round| round.0));
     println!("  traced   {:8.0} ns a launch", median(|round| round.1));
+    // The program also waits for the virtual GPU's thread to be scheduled, which can hide our cost.
+    let fastest = |of: fn(&(f64, f64)) -> f64| rounds.iter().map(of).fold(f64::MAX, f64::min);
+    let (untraced, traced) = (fastest(|round| round.0), fastest(|round| round.1));
+    println!("  fastest rounds: untraced {untraced:.0} ns, traced {traced:.0} ns");
     verdict(
         slowdown <= MAX_SLOWDOWN,
         &format!("ratio {slowdown:.2}, at most {MAX_SLOWDOWN}"),
