@@ -136,7 +136,7 @@ fn launches(lab: &Lab) -> bool {
         median(rounds.iter().map(|round| round.0)),
         median(rounds.iter().map(|round| round.1))
     );
-    // The program also waits for the virtual GPU's thread to be scheduled, which can hide our cost.
+    // On shared processors a round's speed varies twofold, so the fastest are shown too.
     let fastest = |of: fn(&(f64, f64)) -> f64| rounds.iter().map(of).fold(f64::MAX, f64::min);
     let (plain, traced) = (fastest(|round| round.0), fastest(|round| round.1));
     println!(

@@ -53,7 +53,7 @@ fn time(rig: &Rig) -> bool {
     println!("{LAUNCHES} launches, medians of {ROUNDS} alternating rounds:");
     println!("  untraced {:8.0} ns a launch", median(|round| round.0));
     println!("  traced   {:8.0} ns a launch", median(|round| round.1));
-    // The program also waits for the virtual GPU's thread to be scheduled, which can hide our cost.
+    // On shared processors a round's speed varies twofold, so the fastest are shown too.
     let fastest = |of: fn(&(f64, f64)) -> f64| rounds.iter().map(of).fold(f64::MAX, f64::min);
     let (untraced, traced) = (fastest(|round| round.0), fastest(|round| round.1));
     println!("  fastest rounds: untraced {untraced:.0} ns, traced {traced:.0} ns");

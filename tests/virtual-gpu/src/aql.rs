@@ -154,6 +154,8 @@ pub struct AqlQueue {
     next_index: u64,
     /// The write index when the doorbell last rang. Packets from there on are not looked at.
     rung_index: u64,
+    /// For each ring still ahead, the first packet that it released, and when.
+    releases: VecDeque<(u64, u64)>,
     /// The earliest start of the next packet.
     earliest_ns: u64,
     /// The next packet was found half written, so it cannot start until it is seen whole.
@@ -172,6 +174,7 @@ impl AqlQueue {
             counting_enabled: false,
             next_index: 0,
             rung_index: 0,
+            releases: VecDeque::new(),
             earliest_ns: 0,
             starved: false,
             running: VecDeque::new(),
@@ -214,8 +217,10 @@ impl AqlQueue {
                 "the doorbell rang for packet {last_packet}, but the write index is {write_index}"
             ));
         }
-        self.rung_index = self.rung_index.max(write_index);
-        self.earliest_ns = self.earliest_ns.max(now_ns());
+        if write_index > self.rung_index {
+            self.releases.push_back((self.rung_index, now_ns()));
+            self.rung_index = write_index;
+        }
     }
 
     fn start_next(&mut self, context: &mut Context) -> bool {
@@ -239,6 +244,10 @@ impl AqlQueue {
         let is_dispatch = packet.kind() == DISPATCH;
         if self.running.len() >= room || !(is_dispatch || packet.is_satisfied(context.memory)) {
             return false;
+        }
+        let is_next = |(first, _): &mut (u64, u64)| *first == self.next_index;
+        if let Some((_, released_ns)) = self.releases.pop_front_if(is_next) {
+            self.earliest_ns = self.earliest_ns.max(released_ns);
         }
         if std::mem::take(&mut self.starved) || !is_dispatch {
             self.earliest_ns = self.earliest_ns.max(now_ns());

@@ -114,6 +114,19 @@ fn only_dispatches_without_the_barrier_bit_overlap() {
     });
 }
 
+/// Else the GPU falls ever further behind a launch loop, and benchmarks measure only that.
+#[test]
+fn a_doorbell_does_not_hold_up_the_packets_released_before_it() {
+    on_one_gpu(|rig| {
+        steps(rig, "launch=1 sync launch=6000,50000 sync").succeeded();
+        let truth = rig.truth();
+        let pairs = truth.dispatches[1..].windows(2);
+        let gaps = pairs.filter(|pair| pair[1].start_ns - pair[0].end_ns > 1000);
+        let gaps = gaps.count();
+        assert!(gaps < 30, "{gaps} gaps");
+    });
+}
+
 #[test]
 fn ticks_need_profiling_to_be_on_before_the_first_packet() {
     on_one_gpu(|rig| {
