@@ -70,6 +70,18 @@ pub fn populate(words: &[AtomicU64]) {
     advise(words, libc::MADV_POPULATE_WRITE);
 }
 
+/// Asks for the cache line at `word` for writing. It need not be mapped.
+#[inline(always)]
+pub fn prefetch(word: *const AtomicU64) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) word, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = word;
+}
+
 /// Leaves mapped words to the file alone, so that they no longer count as this process's memory.
 pub fn evict(words: &[AtomicU64]) {
     advise(words, libc::MADV_DONTNEED);

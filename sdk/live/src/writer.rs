@@ -8,7 +8,11 @@ use bytemuck::Pod;
 use crate::Arena;
 use crate::definition::Definition;
 use crate::layout::{Tally, chunk};
+use crate::mapping::prefetch;
 use crate::record::{Head, Kind, words_of};
+
+/// A reused chunk was last read by the launcher, on another core, so its lines are asked for early.
+const PREFETCH_WORDS: usize = 64;
 
 /// Where a record's body is, so that it can be finished while its chunk is still being filled.
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,6 +66,7 @@ impl<'a> Writer<'a> {
             .words
             .get(self.end..=self.end + body_words)?
             .split_first()?;
+        prefetch(body.as_ptr().wrapping_add(PREFETCH_WORDS));
         head.store(Head::pack(kind, detail, body_words), Relaxed);
         fill(body);
         let place = Place {
