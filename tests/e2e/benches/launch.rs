@@ -17,6 +17,8 @@ const MAX_SLOWDOWN: f64 = 1.35;
 
 /// The long run for memory is this many times the short one.
 const GROWTH: u64 = 10;
+/// The runtime takes up to 70 MB more whenever its own thread lags. A leak shows in the least peak too.
+const MEMORY_ROUNDS: usize = 5;
 /// Under a byte for each further record.
 const MAX_GROWTH_KIB: i64 = 1536;
 
@@ -64,10 +66,13 @@ fn time(rig: &Rig) -> bool {
 }
 
 fn memory(rig: &Rig) -> bool {
-    println!("Peak resident memory of the program:");
+    println!("Peak resident memory of the program, the least of {MEMORY_ROUNDS} runs:");
+    let peak_kib = |traced, launches| {
+        let peaks = (0..MEMORY_ROUNDS).map(|_| run(rig, traced, launches).number("VmHWM:"));
+        peaks.min().unwrap() as i64
+    };
     let [short, long] = [LAUNCHES, GROWTH * LAUNCHES].map(|launches| {
-        let [untraced, traced] =
-            [false, true].map(|t| run(rig, t, launches).number("VmHWM:") as i64);
+        let [untraced, traced] = [false, true].map(|traced| peak_kib(traced, launches));
         println!("  {launches:7} launches: untraced {untraced} KiB, traced {traced} KiB");
         traced - untraced
     });
