@@ -130,9 +130,10 @@ impl Analysis<'_> {
             note(facts, true, [("longest_gap", gap.duration_ns as f64)]);
         }
         let latency = timeline.latency.when_idle;
+        // The median of fewer would be the first launch's, which loads the code.
         note(
             facts,
-            latency.count > 0,
+            latency.count >= 3,
             [("launch_latency", latency.median_ns)],
         );
     }

@@ -36,6 +36,18 @@ fn a_diff_says_what_changed_and_which_findings_went() {
 }
 
 #[test]
+fn the_first_launch_alone_gives_no_latency_to_compare() {
+    let waiting = run(50, true).save();
+    let compares = |other: Program| {
+        let report = json(&waiting, &[text(&other.save())]);
+        let figures = report["traces"][1]["comparison"]["figures"].to_string();
+        figures.contains("launch_latency")
+    };
+    assert!(compares(run(60, true)));
+    assert!(!compares(run(60, false)));
+}
+
+#[test]
 fn a_finding_does_not_go_because_less_was_recorded() {
     let (before, after) = (run(50, true).save(), run(50, true).without_calls().save());
     let printed = analyze(&before, &[text(&after)]).stdout;
