@@ -98,7 +98,7 @@ pub struct Common {
     /// CPUs whose clocks get a track each, such as 0,2-5, all or none [default: one for their mean]
     #[arg(long, value_name = "LIST", value_parser = values::chosen, help_heading = TRACKS)]
     pub cpus: Option<Chosen>,
-    /// GPUs that get tracks [default: all]
+    /// GPUs that get tracks, counted from 0 [default: all]
     #[arg(long, value_name = "LIST", value_parser = values::chosen, help_heading = TRACKS)]
     pub gpus: Option<Chosen>,
     /// CPU counters, such as cycles or PAPI_TOT_INS; rocprof-sys-avail -H lists them

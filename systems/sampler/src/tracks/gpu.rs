@@ -29,6 +29,8 @@ const SENSORS: [(&[&str], &str, &str, f64); 6] = [
 pub struct Gpu {
     /// Its position among the driver's GPUs.
     pub number: u32,
+    /// Its position among all nodes, by which traces and their analysis name it.
+    agent: u32,
     device: PathBuf,
     hwmon: Option<PathBuf>,
 }
@@ -37,25 +39,27 @@ impl Gpu {
     pub fn all() -> Vec<Self> {
         let nodes =
             rocprof_topology::read(Path::new(rocprof_topology::SYSTEM_ROOT)).unwrap_or_default();
-        let gpu = |(node, number): (&rocprof_topology::Node, u32)| {
+        let gpu = |((node, agent), number): ((&rocprof_topology::Node, u32), u32)| {
             let minor = node.property("drm_render_minor").unwrap_or(0);
             let device = PathBuf::from(format!("/sys/class/drm/renderD{minor}/device"));
             Self {
                 number,
+                agent,
                 hwmon: entries(device.join("hwmon")).pop(),
                 device,
             }
         };
         nodes
             .iter()
-            .filter(|node| node.is_gpu())
+            .zip(0..)
+            .filter(|(node, _)| node.is_gpu())
             .zip(0..)
             .map(gpu)
             .collect()
     }
 
     pub(super) fn read(&self, readings: &mut Readings) {
-        let name = |track: &str| format!("GPU {} {track}", self.number);
+        let name = |track: &str| format!("GPU {} {track}", self.agent);
         // Older kernels would wake it to answer.
         if text(self.device.join("power/runtime_status")).trim() == "suspended" {
             return readings.level(name("load"), "%", Some(0.0));

@@ -108,7 +108,7 @@ fn the_analysis_names_the_stacks_of_idle_time_and_of_each_launch() {
             "The host while GPU 1 was idle",
             "prepare_batch < main",
             "hipLaunchKernel < backward < main",
-            "GPU 0 power",
+            "GPU 1 power",
         ] {
             assert!(text.contains(part), "{part}");
         }
@@ -150,23 +150,23 @@ fn each_gpu_has_the_tracks_that_its_driver_gives() {
 
     let read = Read::of(&rig.folder().join("out"));
     for (gauge, value) in [
-        ("GPU 0 load", 37.0),
-        ("GPU 1 load", 98.0),
-        ("GPU 0 power", 142.0),
-        ("GPU 1 power", 143.0),
-        ("GPU 0 edge temperature", 48.0),
-        ("GPU 1 junction temperature", 62.0),
-        ("GPU 1 memory used", 2147483648.0),
-        ("GPU 0 clock", 1700.0),
-        ("GPU 1 xGMI written", 0.0),
+        ("GPU 1 load", 37.0),
+        ("GPU 2 load", 98.0),
+        ("GPU 1 power", 142.0),
+        ("GPU 2 power", 143.0),
+        ("GPU 1 edge temperature", 48.0),
+        ("GPU 2 junction temperature", 62.0),
+        ("GPU 2 memory used", 2147483648.0),
+        ("GPU 1 clock", 1700.0),
+        ("GPU 2 xGMI written", 0.0),
     ] {
         assert_eq!(read.max(gauge), value, "{gauge}");
     }
-    assert_eq!(read.values("GPU 1 load")[0], 38.0);
-    assert!((read.integral("GPU 1 xGMI read") / f64::from(64 << 20) - 1.0).abs() < 1e-6);
+    assert_eq!(read.values("GPU 2 load")[0], 38.0);
+    assert!((read.integral("GPU 2 xGMI read") / f64::from(64 << 20) - 1.0).abs() < 1e-6);
     assert!(
-        read.values("GPU 1 edge temperature").is_empty()
-            && read.values("GPU 0 xGMI read").is_empty()
+        read.values("GPU 2 edge temperature").is_empty()
+            && read.values("GPU 1 xGMI read").is_empty()
     );
 
     let listed = start(&rig, &format!("{AVAIL} -r power"))
@@ -175,7 +175,7 @@ fn each_gpu_has_the_tracks_that_its_driver_gives() {
         .stdout;
     assert_eq!(
         listed,
-        "Tracks\n  GPU 0 power  W, now 142\n  GPU 1 power  W, now 143\n"
+        "Tracks\n  GPU 1 power  W, now 142\n  GPU 2 power  W, now 143\n"
     );
     start(
         &rig,
@@ -187,6 +187,6 @@ fn each_gpu_has_the_tracks_that_its_driver_gives() {
         Read::of(&rig.folder().join("one"))
             .readings
             .iter()
-            .all(|it| it.0.starts_with("GPU 1 "))
+            .all(|it| it.0.starts_with("GPU 2 "))
     );
 }
