@@ -64,6 +64,23 @@ pub fn live_parent(warn: &mut dyn FnMut(&str)) -> Result<PathBuf> {
     best.context("found no local folder to record in; set ROCPROF_TMPDIR to one")
 }
 
+/// Takes away a folder that is yet to be made, if it is still empty when this is dropped.
+pub struct Unused(Option<PathBuf>);
+
+impl Unused {
+    pub fn watch(folder: &Path) -> Self {
+        Self((!folder.exists()).then(|| folder.to_owned()))
+    }
+}
+
+impl Drop for Unused {
+    fn drop(&mut self) {
+        if let Some(folder) = &self.0 {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+}
+
 /// The live folder and the recording's folder, which are removed again unless they are kept.
 pub fn create(output_folder: &Path, warn: &mut dyn FnMut(&str)) -> Result<(TempDir, TempDir)> {
     let parent = live_parent(warn)?;

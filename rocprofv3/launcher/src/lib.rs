@@ -36,7 +36,7 @@ pub use rocprof_live::{Sighting, Tracing};
 use rocprof_recording::{Manifest, Mover};
 use rocprof_request::Counting;
 
-pub use folders::{discard, live_parent};
+pub use folders::{Unused, discard, live_parent};
 pub use library::{install_file, unpack as unpack_library, unpack_embedded, write_roctx};
 pub use periods::Period;
 pub use program::{
@@ -132,6 +132,7 @@ pub fn run_with(
         None => Some(library::unpack()?),
         own => own.clone(),
     };
+    let _output_folder = Unused::watch(&plan.output_folder);
     let (live_folder, recording) = folders::create(&plan.output_folder, warn)?;
     let start = || -> Result<_> {
         let control = create_control(plan, live_folder.path())

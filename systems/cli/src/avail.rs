@@ -17,7 +17,7 @@ use crate::{Common, causal, run};
 
 /// Lists what the rocprof-sys commands can collect on this machine, and their settings
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "rocprof-sys-avail", version)]
 struct Options {
     /// List the ways of sampling, the tracks and the domains of ROCm (the default)
     #[arg(short = 'C', long, alias = "print-components")]

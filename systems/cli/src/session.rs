@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rocprof_launcher::{Ending, Plan, Tracing};
 use rocprof_output::messages::{self, command, info, note, warning};
 use rocprof_output::report::{as_failure, mention_survivors, warn_of_sightings};
@@ -37,6 +37,15 @@ pub struct Done {
     pub prefix: PathBuf,
 }
 
+pub(crate) fn ensure_program(program: &[OsString]) -> Result<()> {
+    let example = format!("for example: {} -- ./app (see --help)", command());
+    ensure!(
+        !program.is_empty(),
+        Usage(format!("no program to run; {example}"))
+    );
+    Ok(())
+}
+
 impl<'a> Session<'a> {
     pub fn new(common: &'a Common, program: Vec<OsString>) -> Self {
         Self {
@@ -51,13 +60,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(self) -> Result<Done> {
-        if self.program.is_empty() {
-            return Err(Usage(format!(
-                "no program to run; for example: {} -- ./app (see --help)",
-                command()
-            ))
-            .into());
-        }
+        ensure_program(&self.program)?;
         let (common, mut options) = (self.common, self.common.sampler(self.samples_by_default)?);
         options.translate = self.translate;
         let words = self

@@ -13,7 +13,7 @@ use std::{fs, mem};
 
 use anyhow::{Context, Result, bail, ensure};
 use rocprof_hook_protocol::{Backend, Board, Settings, Speedup};
-use rocprof_launcher::{Companion, Ending, Plan};
+use rocprof_launcher::{Companion, Ending, Plan, Unused};
 use rocprof_output::Usage;
 use rocprof_output::messages::{self, Level, info, note, warning};
 use rocprof_patcher::{Candidates, Granularity, Wishes};
@@ -24,6 +24,7 @@ use self::conductor::{Conductor, Programme, experiments};
 use self::options::{Mode, Options};
 use self::results::{Report, Results};
 use crate::hooks::{self, Hooks, listing};
+use crate::session::ensure_program;
 
 /// The runs of one command.
 struct Series {
@@ -57,6 +58,7 @@ pub fn main() -> Result<()> {
     let (options, program): (Options, _) = crate::parse_from(words, &options::SETTINGS)?;
     let speedups = options.speedups();
     check(&options, &speedups, &program)?;
+    let _output_folder = options.output_name.parent().map(Unused::watch);
     let mut series = Series::prepare(&options, program)?;
     match options.progress.is_empty() {
         true => series.run_end_to_end(&options, &speedups)?,
@@ -75,10 +77,7 @@ pub fn main() -> Result<()> {
 
 fn check(options: &Options, speedups: &[u8], program: &[OsString]) -> Result<()> {
     let usage = |text: &str| Usage(text.to_owned());
-    ensure!(
-        !program.is_empty(),
-        usage("name the program to run after `--`")
-    );
+    ensure_program(program)?;
     ensure!(
         !speedups.is_empty(),
         usage("--speedups: name at least one above 0")

@@ -83,10 +83,24 @@ fn what_is_not_supported_is_refused_by_name_before_the_launch() {
             (Some(status), "")
         );
     }
-    assert_eq!(
-        bench.run(&format!("{SAMPLE} -- ./missing")).status.code(),
-        Some(127)
-    );
+}
+
+#[test]
+fn the_commands_agree_on_a_missing_program_and_leave_no_folder() {
+    let Some(bench) = Bench::new() else { return };
+    let before = files(&bench, "");
+    for name in ["sample", "run", "instrument", "causal"] {
+        let command = format!("{}{name}", SAMPLE.strip_suffix("sample").unwrap());
+        let none = bench.run(&command);
+        assert_eq!(none.status.code(), Some(2));
+        let start = format!("rocprof-sys-{name}: error: no program to run; for example");
+        assert!(none.stderr.starts_with(&start), "{}", none.stderr);
+        let missing = bench.run(&format!("{command} -- ./missing"));
+        assert_eq!(missing.status.code(), Some(127));
+        assert_eq!(files(&bench, ""), before, "{name}");
+    }
+    let version = bench.run(&format!("{AVAIL} --version")).stdout;
+    assert!(version.starts_with("rocprof-sys-avail "), "{version}");
 }
 
 #[test]
