@@ -56,9 +56,25 @@ pub(crate) fn plain(text: &str, separator: u8) -> Result<String, &'static str> {
     ))
 }
 
+/// Such as `8.192`.
+pub(crate) fn could_have_thousands_point(text: &str) -> bool {
+    text.len() > 4 && text.as_bytes()[text.len() - 4] == b'.' && is_grouped(text, &['.'])
+}
+
+/// Such as `1.048.576` or `1.024,5`, which can be read in no other way.
+pub(crate) fn has_thousands_points(text: &str) -> bool {
+    let (whole, points_needed) = match text.split_once(',') {
+        Some((whole, _)) => (whole, 1),
+        None => (text, 2),
+    };
+    whole.matches('.').count() >= points_needed && is_grouped(whole, &['.'])
+}
+
 fn is_grouped(whole: &str, marks: &[char]) -> bool {
     let mut groups = whole.trim_start_matches(['-', '+']).split(marks);
-    let leads = |group: &str| (1..=3).contains(&group.len()) && !group.starts_with('0');
+    let leads = |group: &str| {
+        group.len() <= 3 && digits(group.as_bytes()).is_some() && !group.starts_with('0')
+    };
     groups.next().is_some_and(leads)
         && groups.all(|group| group.len() == 3 && digits(group.as_bytes()).is_some())
 }

@@ -1,6 +1,7 @@
 //! Rows, and blocks of them.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use crate::split::{self, Field};
@@ -39,6 +40,7 @@ impl Block {
                 block: self,
                 start,
                 fields: &fields,
+                groups_with_points: OnceCell::new(),
             };
             start = next.ok_or_else(|| row.error("a quote opens here and is never closed"))?;
             if !row.is_filler() {
@@ -54,6 +56,7 @@ pub struct Row<'a> {
     block: &'a Block,
     start: usize,
     fields: &'a [Field],
+    groups_with_points: OnceCell<bool>,
 }
 
 impl<'a> Row<'a> {
@@ -124,6 +127,9 @@ impl<'a> Row<'a> {
         if number::is_absent(text) {
             return Ok(None);
         }
+        if number::could_have_thousands_point(text) && self.groups_with_points() {
+            return Ok(read(&text.replace('.', "")));
+        }
         let layout = &self.block.layout;
         let respelt = || read(&number::plain(text, layout.separator)?).ok_or(complaint);
         let value = read(text).map_or_else(respelt, Ok);
@@ -135,6 +141,15 @@ impl<'a> Row<'a> {
                 name.escape_debug()
             ))
         })
+    }
+
+    /// Whether another cell, as a rule a timestamp, shows that `8.192` is 8192 here.
+    fn groups_with_points(&self) -> bool {
+        let shows = |column| number::has_thousands_points(self.text(column).trim());
+        self.block.layout.separator != b','
+            && *self
+                .groups_with_points
+                .get_or_init(|| (0..self.fields.len()).any(shows))
     }
 
     /// A blank row, a comment, or the header again where files were joined.

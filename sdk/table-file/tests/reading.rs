@@ -57,6 +57,20 @@ fn a_quote_that_was_not_doubled_stays_in_its_field() {
 }
 
 #[test]
+fn the_rest_of_the_row_tells_a_thousands_point_from_a_decimal_one() {
+    for (other, value) in [
+        ("311.667.697", 8192.0),
+        ("1.024,5", 8192.0),
+        ("311667697", 8.192),
+        ("6.2.0", 8.192),
+        ("a.123.456", 8.192),
+    ] {
+        let (rows, _) = read(format!("Kernel_Name;Value;Other\nf;8.192;{other}\n")).unwrap();
+        assert_eq!(rows[0].1, Some(value), "{other}");
+    }
+}
+
+#[test]
 fn a_cut_file_keeps_its_whole_rows_and_says_where_it_ends() {
     for end in ["\"g(a", "g", "\0\0\0"] {
         let (rows, cut) = read(format!("Kernel_Name,Value\nf,1\n{end}")).unwrap();
