@@ -113,8 +113,27 @@ pub fn instance_count(gpu: &Gpu, id: u64) -> Outcome<usize> {
         .product())
 }
 
-pub fn info(id: u64) -> Outcome<CounterInfoV1> {
-    static KNOWN: Mutex<BTreeMap<u64, CounterInfoV1>> = Mutex::new(BTreeMap::new());
+#[derive(Clone, Copy)]
+pub struct Described {
+    pub v0: CounterInfoV0,
+    pub dimensions: &'static [counter_record_dimension_info],
+    pub instances: &'static [u64],
+}
+
+impl Described {
+    pub fn v1(&self) -> CounterInfoV1 {
+        CounterInfoV1 {
+            v0: self.v0,
+            dimensions_count: self.dimensions.len() as u64,
+            dimensions: self.dimensions.as_ptr() as usize,
+            instance_ids_count: self.instances.len() as u64,
+            instance_ids: self.instances.as_ptr() as usize,
+        }
+    }
+}
+
+pub fn info(id: u64) -> Outcome<Described> {
+    static KNOWN: Mutex<BTreeMap<u64, Described>> = Mutex::new(BTreeMap::new());
     let mut known = lock(&KNOWN);
     let info = known
         .get(&id)
@@ -123,7 +142,7 @@ pub fn info(id: u64) -> Outcome<CounterInfoV1> {
     Ok(info)
 }
 
-fn describe(id: u64) -> Outcome<CounterInfoV1> {
+fn describe(id: u64) -> Outcome<Described> {
     let name = name_of(id)?;
     let found = gpus()
         .iter()
@@ -151,17 +170,15 @@ fn describe(id: u64) -> Outcome<CounterInfoV1> {
         .into_iter()
         .map(|unit| instance_id(id, unit))
         .collect();
-    Ok(CounterInfoV1 {
+    Ok(Described {
         v0: CounterInfoV0 {
             id,
             texts: [name, counter.description(), block, &expression]
                 .map(|text| lasting(text.as_bytes())),
             flags,
         },
-        dimensions_count: dimensions.len() as u64,
-        dimensions: dimensions.leak().as_ptr() as usize,
-        instance_ids_count: instances.len() as u64,
-        instance_ids: instances.leak().as_ptr() as usize,
+        dimensions: dimensions.leak(),
+        instances: instances.leak(),
     })
 }
 

@@ -10,6 +10,7 @@ mod clients;
 mod context;
 mod counters;
 mod exports;
+mod later;
 mod listen;
 mod loader;
 mod operations;

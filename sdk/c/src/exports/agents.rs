@@ -9,8 +9,9 @@ use rocprof_topology::{Node, SYSTEM_ROOT, read_properties, with_derived};
 
 use super::{exports, given, outcome};
 use crate::abi::*;
+use crate::later::{self, Agent};
 
-type Visitor = extern "C-unwind" fn(u32, *mut &agent_v0, usize, Data) -> u32;
+type Visitor = extern "C-unwind" fn(u32, *mut &Agent, usize, Data) -> u32;
 type Properties = BTreeMap<String, u64>;
 
 /// A structure whose named members are the properties of those names.
@@ -25,14 +26,12 @@ macro_rules! from_properties {
 
 exports! {
     fn rocprofiler_query_available_agents(version: u32, visit: Option<Visitor>, agent_bytes: usize, data: Data) {
-        static AGENTS: LazyLock<Option<Vec<agent_v0>>> = LazyLock::new(|| {
+        static AGENTS: LazyLock<Option<Vec<Agent>>> = LazyLock::new(|| {
             let nodes = rocprof_client::agents::nodes().ok()?;
-            Some((0..nodes.len()).map(|at| agent(nodes, at)).collect())
+            Some((0..nodes.len()).map(|at| Agent { early: agent(nodes, at), rest_of_uuid: 0 }).collect())
         });
         let visit = given(visit.filter(|_| version == AGENT_INFO_VERSION_0))?;
-        if agent_bytes > size_of::<agent_v0>() {
-            return Err(STATUS_ERROR_INCOMPATIBLE_ABI);
-        }
+        later::note_agent_size(agent_bytes)?;
         let mut agents: Vec<_> = AGENTS.as_ref().ok_or(STATUS_ERROR)?.iter().collect();
         outcome(visit(version, agents.as_mut_ptr(), agents.len(), data))
     }

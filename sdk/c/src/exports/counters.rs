@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use super::{List, Out, exports, given, outcome, put, set_once};
 use crate::abi::*;
 use crate::context::{self, Counting, Values};
-use crate::{Outcome, buffer, clients, counters};
+use crate::{Outcome, buffer, clients, counters, later};
 
 type CountersVisitor = extern "C-unwind" fn(u64, *mut u64, usize, Data) -> u32;
 type DimensionsVisitor = extern "C-unwind" fn(u64, usize, usize, Data) -> u32;
@@ -34,7 +34,10 @@ exports! {
         unsafe {
             match version {
                 COUNTER_INFO_VERSION_0 => put(place.as_mut(), info.v0),
-                COUNTER_INFO_VERSION_1 => put(place.cast::<MaybeUninit<CounterInfoV1>>().as_mut(), info),
+                COUNTER_INFO_VERSION_1 if later::is_in_use()? => {
+                    put(place.cast::<MaybeUninit<later::CounterInfo>>().as_mut(), later::counter_info(id)?)
+                }
+                COUNTER_INFO_VERSION_1 => put(place.cast::<MaybeUninit<CounterInfoV1>>().as_mut(), info.v1()),
                 _ => Err(STATUS_ERROR_INCOMPATIBLE_ABI),
             }
         }
@@ -49,7 +52,7 @@ exports! {
     }
 
     fn rocprofiler_iterate_counter_dimensions(id: u64, visit: Option<DimensionsVisitor>, data: Data) {
-        let info = counters::info(id)?;
+        let info = counters::info(id)?.v1();
         outcome(given(visit)?(id, info.dimensions, info.dimensions_count as usize, data))
     }
 

@@ -5,6 +5,7 @@ use rocprof_link::record::{Allocation, Dispatch, MemoryCopy, Origin, Scratch};
 
 use super::{Head, Listening, agent};
 use crate::abi::*;
+use crate::later::ScratchRecord;
 
 pub fn dispatch_info(it: &Dispatch) -> kernel_dispatch_info {
     kernel_dispatch_info {
@@ -240,8 +241,8 @@ impl Listening {
                 it.tid,
                 0,
             );
-            let record = buffer_tracing_scratch_memory_record {
-                size: size::<buffer_tracing_scratch_memory_record>(),
+            let early = buffer_tracing_scratch_memory_record {
+                size: size::<ScratchRecord>(),
                 kind,
                 operation,
                 correlation_id: correlation_id {
@@ -254,6 +255,10 @@ impl Listening {
                 start_timestamp: it.start_ns,
                 end_timestamp: it.end_ns,
                 flags: it.flags,
+            };
+            let record = ScratchRecord {
+                early,
+                allocation_size: it.bytes,
             };
             buffer.trace(kind, &record);
         }

@@ -159,7 +159,8 @@ fn a_tool_can_finish_early_and_alone() {
 #[test]
 fn scratch_memory_is_reported() {
     on_rocm_6(|lab| {
-        let log = probed(lab, Api::C, "scratch buffer=5", "-- @runtime scratch");
+        let probes = Probes(lab, &[(Api::C, "scratch buffer=5")]);
+        let (run, log) = (probes.run("-- @runtime scratch").succeeded(), probes.log(0));
         assert_eq!(
             [
                 log.numbers("scratch", "operation"),
@@ -167,5 +168,6 @@ fn scratch_memory_is_reported() {
             ],
             [[1, 2], [1, 1]]
         );
+        assert_eq!(log.numbers("scratch", "bytes")[0], run.number("bytes"));
     });
 }

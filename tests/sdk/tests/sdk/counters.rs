@@ -77,6 +77,30 @@ fn in_c_each_unit_has_a_record_of_its_own() {
 }
 
 #[test]
+fn a_tool_built_with_later_headers_gets_their_layout_unless_it_has_company() {
+    on_rocm_6(|lab| {
+        let (early, later) = ("count=SQ_WAVES+TCC_HIT", "count=SQ_WAVES+TCC_HIT later");
+        let [by_early, by_later] = [early, later].map(|settings| {
+            let log = probed(lab, Api::C, settings, "-- @steps launch=1");
+            let records = log.of("counter");
+            Vec::from_iter(
+                records.map(|it| ["name", "unit", "units"].map(|key| it.text(key).to_owned())),
+            )
+        });
+        assert!(by_early.len() > 2);
+        assert_eq!(by_early, by_later);
+
+        let both = [(Api::C, "dispatches"), (Api::C, later)];
+        let probes = Probes(lab, &both);
+        probes.run("-- @steps launch=1").succeeded();
+        let log = probes.log(1);
+        let refusal = log.of("undescribed").next().unwrap();
+        assert!(refusal.text("status").ends_with("INCOMPATIBLE_ABI"));
+        assert_eq!(log.count("counter"), 0);
+    });
+}
+
+#[test]
 fn tools_and_rocprofv3_share_a_dispatch_while_the_slots_last() {
     on_rocm_6(|lab| {
         let crowd = "count=SQ_INSTS+SQ_INSTS_VALU+SQ_INSTS_SALU+SQ_INSTS_SMEM+SQ_INSTS_LDS+SQ_INSTS_FLAT+SQ_INSTS_VMEM+SQ_CYCLES";
