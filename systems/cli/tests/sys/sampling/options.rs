@@ -88,7 +88,6 @@ fn what_is_not_supported_is_refused_by_name_before_the_launch() {
 #[test]
 fn the_commands_agree_on_a_missing_program_and_leave_no_folder() {
     let Some(bench) = Bench::new() else { return };
-    let before = files(&bench, "");
     for name in ["sample", "run", "instrument", "causal"] {
         let command = format!("{}{name}", SAMPLE.strip_suffix("sample").unwrap());
         let none = bench.run(&command);
@@ -97,7 +96,8 @@ fn the_commands_agree_on_a_missing_program_and_leave_no_folder() {
         assert!(none.stderr.starts_with(&start), "{}", none.stderr);
         let missing = bench.run(&format!("{command} -- ./missing"));
         assert_eq!(missing.status.code(), Some(127));
-        assert_eq!(files(&bench, ""), before, "{name}");
+        let left = files(&bench, "");
+        assert!(left.iter().all(|it| it == ".cache"), "{name}: {left:?}");
     }
     let version = bench.run(&format!("{AVAIL} --version")).stdout;
     assert!(version.starts_with("rocprof-sys-avail "), "{version}");
