@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rocprof_live::definition::Definition;
 use rocprof_live::layout::Tally;
-use rocprof_live::record::{Close, Interval, Kind, Origin};
+use rocprof_live::record::{Close, Interval, Kind, Origin, Scratch};
 use rocprof_live::{Place, Writer};
 
 use crate::clock::Clock;
@@ -68,7 +68,8 @@ pub struct Thread {
     /// The number of its `hipStreamPerThread`, once used.
     pub own_stream: Cell<u32>,
     pub last_queue: Cell<Option<&'static crate::hsa::Queue>>,
-    pub scratch_start_ns: Cell<u64>,
+    /// The allocation, free and reclaim of scratch memory that have begun.
+    pub scratch: [Cell<Option<Scratch>>; 3],
     pub launch_stacks: RefCell<crate::launch_stack::Known>,
 }
 

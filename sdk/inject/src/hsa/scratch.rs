@@ -33,20 +33,24 @@ extern "C" fn on_event<const SLOT: usize>(event: *const ScratchEvent) -> Status 
     };
     guarded(|| {
         let thread = thread::current();
-        let now_ns = thread.clock.now_ns();
+        let (now_ns, begun) = (thread.clock.now_ns(), &thread.scratch[SLOT / 2]);
         if SLOT.is_multiple_of(2) {
-            thread.scratch_start_ns.set(now_ns);
+            // The runtime lets the queue run on before it reports the end, so by then it may be gone.
+            let identity = queue::behind(queue).and_then(|queue| queue.identity());
+            begun.set(identity.map(|identity| Scratch {
+                start_ns: now_ns,
+                agent: identity.agent,
+                queue: identity.id,
+                tid: thread.tid,
+                ..Scratch::default()
+            }));
             return None;
         }
-        let identity = queue::behind(queue)?.identity()?;
         let record = Scratch {
-            start_ns: thread.scratch_start_ns.get(),
             end_ns: now_ns,
             bytes,
-            agent: identity.agent,
-            queue: identity.id,
-            tid: thread.tid,
             flags,
+            ..begun.take()?
         };
         Audience::of(Tracing::SCRATCH).publish(&Notice::Scratch(SLOT as u32 / 2, &record));
         Some(())
