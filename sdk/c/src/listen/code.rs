@@ -1,8 +1,9 @@
 //! Code objects and their kernels, from their loading to their unloading.
 
 use std::collections::BTreeMap;
-use std::mem;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use rocprof_abi::descriptor::{Resources, entry_offset};
 use rocprof_client::{agents, lock, tid};
@@ -13,9 +14,16 @@ use crate::abi::*;
 
 type KernelData = callback_tracing_code_object_kernel_symbol_register_data;
 
-/// By id, those whose loading the context has seen.
+/// How long the end waits for an unloading, whose own callback may be what ends the tool.
+const UNLOADING_PATIENCE: Duration = Duration::from_secs(2);
+
 #[derive(Default)]
-pub struct Loaded(Mutex<BTreeMap<u64, Object>>);
+pub struct Loaded {
+    /// By id, those whose loading the context has seen.
+    objects: Mutex<BTreeMap<u64, Object>>,
+    /// Shared by each thread that is unloading one.
+    unloading: Arc<()>,
+}
 
 /// Each payload has the word that the tool keeps with it.
 struct Object {
@@ -53,7 +61,7 @@ impl Listening {
         };
         let mut user = 0;
         self.call_back(head(CODE_OBJECT_LOAD), CALLBACK_PHASE_LOAD, data, &mut user);
-        lock(&self.code.0).insert(
+        lock(&self.code.objects).insert(
             it.id,
             Object {
                 own: (data, user),
@@ -63,7 +71,7 @@ impl Listening {
     }
 
     pub(super) fn on_kernel(&self, it: &Kernel<'_>) {
-        if !lock(&self.code.0).contains_key(&it.code_object) {
+        if !lock(&self.code.objects).contains_key(&it.code_object) {
             return;
         }
         let target = agents::seen(it.agent)
@@ -99,13 +107,14 @@ impl Listening {
             data,
             &mut user,
         );
-        if let Some(object) = lock(&self.code.0).get_mut(&it.code_object) {
+        if let Some(object) = lock(&self.code.objects).get_mut(&it.code_object) {
             object.kernels.push((data, user));
         }
     }
 
     pub(super) fn on_unloading(&self, id: u64) {
-        let object = lock(&self.code.0).remove(&id);
+        let _unloading = Arc::clone(&self.code.unloading);
+        let object = lock(&self.code.objects).remove(&id);
         if let Some(object) = object {
             // Tools forget a kernel's name now, and would then fail on its dispatches.
             self.context.client.catch_up();
@@ -114,11 +123,16 @@ impl Listening {
     }
 
     pub fn unload_all(&self) {
-        let objects = mem::take(&mut *lock(&self.code.0));
+        let objects = mem::take(&mut *lock(&self.code.objects));
         objects
             .into_values()
             .rev()
             .for_each(|object| self.unload(object));
+        // The runtime also unloads on a thread of its own, and no callback may follow `finalize`.
+        let deadline = Instant::now() + UNLOADING_PATIENCE;
+        while Arc::strong_count(&self.code.unloading) > 1 && Instant::now() < deadline {
+            thread::sleep(Duration::from_micros(200));
+        }
     }
 
     fn unload(
