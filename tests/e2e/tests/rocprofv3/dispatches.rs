@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocprof_test_harness::{Finished, Machine, on_each_rocm};
+use rocprof_test_harness::{Finished, Machine, Rocm, on_each_rocm};
 
 use crate::support::matching::{Match, TOLERANCE_NS};
 use crate::support::profiler::{Profiler, assert_no_complaint, on_each};
@@ -232,7 +232,10 @@ fn the_programs_own_event_timings_stay_right() {
             .trace("", &format!("events={KERNEL_NS}"))
             .succeeded();
         profiler.assert_recorded(2);
-        assert!(run.number("attached_ns").abs_diff(KERNEL_NS) <= TOLERANCE_NS);
+        let attached_ns = run.number("attached_ns");
+        assert!(attached_ns >= KERNEL_NS - TOLERANCE_NS);
+        // HIP 5.2 records the start event apart from the kernel, traced or not.
+        assert!(profiler.rocm == Rocm::V5_2_3 || attached_ns <= KERNEL_NS + TOLERANCE_NS);
         // Recorded events also span the host's time between the calls, which has no upper bound.
         assert!(run.number("recorded_ns") >= KERNEL_NS - TOLERANCE_NS);
     });
