@@ -1,9 +1,16 @@
 //! The numbers and layouts of the headers. The build translates most; the rest are here.
-#![allow(dead_code, non_camel_case_types)]
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 
-include!(concat!(env!("OUT_DIR"), "/declarations.rs"));
+pub use translated::*;
+
+/// All that the headers declare, under their names, whether the library needs it or not.
+#[allow(dead_code, non_camel_case_types)]
+mod translated {
+    use std::ffi::CStr;
+
+    include!(concat!(env!("OUT_DIR"), "/declarations.rs"));
+}
 
 pub const VERSION: [u32; 3] = [1, 0, 0];
 
