@@ -71,9 +71,9 @@ pub fn is_in_use() -> Outcome<bool> {
     }
 }
 
-pub fn counter_info(id: u64) -> Outcome<CounterInfo> {
+pub fn counter_info(described: counters::Described) -> CounterInfo {
     static KNOWN: Mutex<BTreeMap<u64, CounterInfo>> = Mutex::new(BTreeMap::new());
-    let described = counters::info(id)?;
+    let id = described.v0.id;
     let instance = |&instance: &u64| {
         let position = |dimension: &counter_record_dimension_info| Position {
             size: size::<Position>(),
@@ -88,14 +88,14 @@ pub fn counter_info(id: u64) -> Outcome<CounterInfo> {
             positions: pointers(Vec::from_iter(described.dimensions.iter().map(position)).leak()),
         }
     };
-    Ok(*lock(&KNOWN).entry(id).or_insert_with(|| CounterInfo {
+    *lock(&KNOWN).entry(id).or_insert_with(|| CounterInfo {
         size: size::<CounterInfo>(),
         rest: CounterInfoV1 {
             dimensions: pointers(described.dimensions),
             instance_ids: pointers(Vec::from_iter(described.instances.iter().map(instance)).leak()),
             ..described.v1()
         },
-    }))
+    })
 }
 
 /// The address of a lasting array that points to each item.

@@ -35,7 +35,7 @@ exports! {
             match version {
                 COUNTER_INFO_VERSION_0 => put(place.as_mut(), info.v0),
                 COUNTER_INFO_VERSION_1 if later::is_in_use()? => {
-                    put(place.cast::<MaybeUninit<later::CounterInfo>>().as_mut(), later::counter_info(id)?)
+                    put(place.cast::<MaybeUninit<later::CounterInfo>>().as_mut(), later::counter_info(info))
                 }
                 COUNTER_INFO_VERSION_1 => put(place.cast::<MaybeUninit<CounterInfoV1>>().as_mut(), info.v1()),
                 _ => Err(STATUS_ERROR_INCOMPATIBLE_ABI),
