@@ -159,8 +159,7 @@ fn a_tool_can_finish_early_and_alone() {
 #[test]
 fn scratch_memory_is_reported() {
     on_rocm_6(|lab| {
-        let probes = Probes(lab, &[(Api::C, "scratch buffer=5")]);
-        let (run, log) = (probes.run("-- @runtime scratch").succeeded(), probes.log(0));
+        let log = probed(lab, Api::C, "scratch buffer=5", "-- @runtime scratch");
         assert_eq!(
             [
                 log.numbers("scratch", "operation"),
@@ -168,6 +167,9 @@ fn scratch_memory_is_reported() {
             ],
             [[1, 2], [1, 1]]
         );
+
+        let probes = Probes(lab, &[(Api::C, "scratch buffer=5")]);
+        let (run, log) = (probes.run("-- @runtime scratch").succeeded(), probes.log(0));
         assert_eq!(log.numbers("scratch", "bytes")[0], run.number("bytes"));
     });
 }
