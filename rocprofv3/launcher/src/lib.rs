@@ -19,6 +19,7 @@
 
 mod environment;
 mod folders;
+mod groups;
 mod library;
 mod periods;
 mod program;
@@ -37,6 +38,7 @@ use rocprof_recording::{Manifest, Mover};
 use rocprof_request::Counting;
 
 pub use folders::{Unused, discard, live_parent};
+pub use groups::{own_group, own_session};
 pub use library::{install_file, unpack as unpack_library, unpack_embedded, write_roctx};
 pub use periods::Period;
 pub use program::{

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
 use anyhow::{Context, Result};
-use rustix::process::{DumpableBehavior, Pid, getpgid, getpgrp, set_dumpable_behavior};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
+use crate::groups::{group_of, own_group};
 use crate::signals::{self, Held, Witness};
 
 /// How long a signal takes to reach every process of a group or job.
@@ -179,7 +180,7 @@ impl Program {
         if was_widespread {
             self.witness = Witness::new();
         }
-        let is_in_our_group = getpgid(Some(Pid::from_child(&self.child))) == Ok(getpgrp());
+        let is_in_our_group = group_of(self.pid()) == Some(own_group());
         if !(was_widespread && is_in_our_group) {
             signals::send(self.pid(), signal);
         }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::{env, fs, process};
 
 use regex_lite::{Captures, Regex};
+use rocprof_launcher::{own_group, own_session};
 use rocprof_recording::{Manifest, Rank};
 use serde::{Deserialize, Serialize};
 
@@ -102,16 +103,8 @@ impl Launch {
             .unwrap_or_default();
         let values = [
             ("hostname", Manifest::this_host()),
-            (
-                "pgid",
-                rustix::process::getpgrp().as_raw_nonzero().to_string(),
-            ),
-            (
-                "psid",
-                rustix::process::getsid(None)
-                    .map_or(0, |id| id.as_raw_nonzero().get())
-                    .to_string(),
-            ),
+            ("pgid", own_group().to_string()),
+            ("psid", own_session().to_string()),
             (
                 "psize",
                 siblings.split_whitespace().count().max(1).to_string(),

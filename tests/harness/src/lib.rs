@@ -15,6 +15,7 @@
 mod aqlprofile;
 mod cache;
 mod cargo;
+mod container;
 mod fixture;
 mod machine;
 mod process;
@@ -25,6 +26,7 @@ mod truth;
 pub use aqlprofile::Aqlprofile;
 pub use cache::root as cache_root;
 pub use cargo::{example, product};
+pub use container::in_container;
 pub use fixture::{Kind, fixture, fixture_from};
 pub use machine::Machine;
 pub use process::{Finished, Running, send_signal};

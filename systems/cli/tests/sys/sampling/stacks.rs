@@ -1,9 +1,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use rocprof_events::Activity::{Running, Waiting};
 use rocprof_events::Ending;
+use rocprof_test_harness::in_container;
 
 use super::support::{Bench, METHODS, SAMPLE, program, work};
 
@@ -290,5 +292,25 @@ fn samples_survive_the_programs_death() {
         let read = bench.read();
         read.assert_ran("demo::light(int)", 150.0);
         assert_eq!(read.processes[0].ending, Ending::Signal(9));
+    }
+}
+
+#[test]
+fn the_sampler_may_be_a_containers_first_process() {
+    let Some((bench, container)) = Bench::new().zip(in_container()) else {
+        return;
+    };
+    for method in METHODS {
+        let mut command = Command::new(container[0]);
+        command.args(&container[1..]);
+        let line = format!(
+            "{SAMPLE} -o out run --method {method} -- {} heavy=300",
+            work()
+        );
+        command.args(line.split(' '));
+        bench.finish(&mut command).succeeded();
+        bench
+            .read()
+            .assert_ran(";main;demo::Solver<int>::heavy(int)", 300.0);
     }
 }

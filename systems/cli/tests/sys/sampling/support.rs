@@ -58,6 +58,11 @@ impl Bench {
         let words = unprivileged();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).args(line.split_whitespace());
+        self.surround(&mut command);
+        command
+    }
+
+    fn surround(&self, command: &mut Command) {
         command
             .current_dir(self.0.path())
             .stdin(Stdio::null())
@@ -65,7 +70,12 @@ impl Bench {
         command
             .env("PATH", env::var_os("PATH").unwrap())
             .env("HOME", self.0.path());
-        command
+    }
+
+    /// Runs a command with the privileges that it has.
+    pub fn finish(&self, command: &mut Command) -> Finished {
+        self.surround(command);
+        Running::start(command).finish()
     }
 
     pub fn run(&self, line: &str) -> Finished {
