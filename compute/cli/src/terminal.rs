@@ -16,8 +16,10 @@ const BYTES_WORTH_A_BAR: u64 = 32 << 20;
 const RECORDS_WORTH_A_COUNT: u64 = 500_000;
 
 pub fn complain(kind: &str, message: &str) {
+    // In one piece, as the ranks of a job share the stream.
+    let line = format!("{COMMAND}: {kind}: {}\n", printable(message));
     // With stderr closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{COMMAND}: {kind}: {}", printable(message));
+    let _ = io::stderr().write_all(line.as_bytes());
 }
 
 /// `COLUMNS`, or the terminal's own width, or a width that suits a file.

@@ -13,7 +13,9 @@ impl Tool for Printer {
         let (id, kernel) = (counters.dispatch.id, counters.dispatch.kernel.name());
         for (name, value) in &counters.values {
             let value = value.map_or("undefined".to_owned(), |value| value.to_string());
-            eprintln!("dispatch {id} {name} {value} {kernel}");
+            // In one piece, as the program and other tools write here too.
+            let line = format!("dispatch {id} {name} {value} {kernel}\n");
+            eprint!("{line}");
         }
     }
 }

@@ -18,7 +18,9 @@ impl Tool for Timer {
 
     fn finish(&mut self) {
         for (name, (runs, ns)) in &self.0 {
-            eprintln!("{runs:8} runs {ns:12} ns  {name}");
+            // In one piece, as the program and other tools write here too.
+            let line = format!("{runs:8} runs {ns:12} ns  {name}\n");
+            eprint!("{line}");
         }
     }
 }

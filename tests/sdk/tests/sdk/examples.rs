@@ -50,9 +50,10 @@ fn the_timer_the_collector_and_the_reader_agree_with_the_gpu() {
         assert_eq!(timed[0], 12);
         assert_is_busy_time(lab, 12, timed[1]);
         for id in 1..=12 {
-            assert!(run.stderr.contains(&format!(
-                "dispatch {id} SQ_WAVES {id} busy(BusyFor)\ndispatch {id} L2CacheHit 75 "
-            )));
+            for value in [format!("SQ_WAVES {id}"), "L2CacheHit 75".to_owned()] {
+                let wanted = format!("dispatch {id} {value} busy(BusyFor)");
+                assert!(run.stderr.lines().any(|line| line == wanted));
+            }
         }
         let totals =
             output_of(Command::new(example("rocprof-sdk", "trace_reader")).arg(lab.path("out")));
