@@ -78,7 +78,7 @@ fn records_dropped_on_a_full_disk_are_counted_printed_and_stored() {
     let script = format!(
         r#""$0" --kernel-trace -f csv pftrace -d small/out "$1" launch={LAUNCHES} sync pid=ended ||
             echo "status $?"
-        mount -o remount,size=64m small
+        mount --options-mode ignore -o remount,size=64m small
         "$0" --recover small/out
         cp -r small/out ."#
     );
