@@ -101,9 +101,7 @@ pub struct Call<'a> {
     pub correlation: u64,
     /// The traced call that this one was made inside, or 0.
     pub parent: u64,
-    pub registers: &'a [u64; 6],
-    pub vector_registers: [u64; 2],
-    pub stack: Slice<'a, u64>,
+    pub passed: &'a Passed<'a>,
     /// What its `text` parameter points to.
     pub text: Slice<'a, u8>,
     /// The rest is 0 until this is set.
@@ -115,10 +113,20 @@ pub struct Call<'a> {
     pub end_ns: u64,
 }
 
-impl Call<'_> {
+/// What a caller has passed. It is only ever pointed to: to copy a structure that has just been
+/// written in smaller pieces stalls the processor.
+#[repr(C)]
+pub struct Passed<'a> {
+    pub registers: [u64; 6],
+    pub vector_registers: [u64; 2],
+    pub stack: Slice<'a, u64>,
+}
+
+impl Passed<'_> {
     /// Words are counted through the six argument registers and on up the stack.
     #[inline]
-    pub fn word(&self, word: usize) -> u64 {
+    pub fn word(&self, word: u8) -> u64 {
+        let word = usize::from(word);
         let on_stack = || self.stack.get(word - self.registers.len());
         self.registers
             .get(word)

@@ -90,8 +90,8 @@ impl Row {
         let arguments = payload[1..].as_mut_ptr().cast::<u8>();
         for &(word, offset) in self.moves {
             let value = match word.checked_sub(FIRST_VECTOR) {
-                Some(register) => call.vector_registers[usize::from(register) % 2],
-                None => call.word(word.into()),
+                Some(register) => call.passed.vector_registers[usize::from(register) % 2],
+                None => call.passed.word(word),
             };
             // A narrow argument spills into the place of the next, which is written after it.
             // SAFETY: the payload has room for a word at any such offset.
@@ -113,7 +113,7 @@ impl Row {
 fn fill_channel_format(call: &Call<'_>, result: &mut [Word]) {
     let result = &mut result[..CHANNEL_FORMAT_BYTES.div_ceil(8)];
     result.fill(Word::new(0));
-    if call.has_returned && call.result == call.word(0) {
+    if call.has_returned && call.result == call.passed.word(0) {
         // SAFETY: the function has returned the address of the structure that it filled.
         unsafe {
             result

@@ -8,6 +8,7 @@ use std::ffi::c_char;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rocprof_link::{Passed, Slice};
 use rocprof_live::definition::domain;
 
 use super::call::Call;
@@ -34,28 +35,17 @@ type AnyFunction<const N: usize> =
 
 /// The arguments of a call in progress. Only this module makes one, so its pointers are the caller's.
 #[derive(Clone, Copy)]
-pub struct Arguments<'a> {
-    registers: &'a [u64; 6],
-    stack: &'a [u64],
-}
+pub struct Arguments<'a>(&'a Passed<'a>);
 
 impl<'a> Arguments<'a> {
     #[inline]
-    pub fn registers(&self) -> &'a [u64; 6] {
-        self.registers
-    }
-
-    #[inline]
-    pub fn stack(&self) -> &'a [u64] {
-        self.stack
+    pub fn passed(&self) -> &'a Passed<'a> {
+        self.0
     }
 
     #[inline]
     pub fn word(&self, word: u8) -> u64 {
-        match usize::from(word) {
-            word @ ..6 => self.registers[word],
-            word => self.stack[word - 6],
-        }
+        self.0.word(word)
     }
 
     /// For the word of a `text` parameter.
@@ -97,11 +87,12 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
     row: f64,
     stack: Stack<N>,
 ) -> u64 {
-    let (row, registers) = (row.to_bits() as usize, [a, b, c, d, e, f]);
-    let arguments = Arguments {
-        registers: &registers,
-        stack: &stack.0,
+    let passed = Passed {
+        registers: [a, b, c, d, e, f],
+        vector_registers: [x.to_bits(), y.to_bits()],
+        stack: Slice::new(&stack.0),
     };
+    let (row, arguments) = (row.to_bits() as usize, Arguments(&passed));
     let target = TARGET[row].load(Relaxed);
     let quick = if target == 0 || watch::is_watched(row) {
         None
@@ -110,11 +101,10 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
     };
     let Some(quick) = quick else {
         // SAFETY: the caller's promise.
-        return unsafe { enter_otherwise(row, &registers, x, y, &stack) };
+        return unsafe { enter_otherwise::<N>(row, arguments) };
     };
-    // SAFETY: the target gets every register and stack word that its caller set for it.
-    let result =
-        unsafe { mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack) };
+    // SAFETY: as above.
+    let result = unsafe { pass_on::<N>(target, arguments) };
     quick.end(result);
     result
 }
@@ -122,59 +112,63 @@ pub unsafe extern "C-unwind" fn enter<const N: usize>(
 /// For all but a plainly recorded call: one that tools watch, and one that is not recorded.
 ///
 /// # Safety
-/// These are the arguments of the row's function.
+/// These are the arguments of the row's function, with `N` words of the stack.
 #[inline(never)]
-unsafe fn enter_otherwise<const N: usize>(
-    row: usize,
-    registers: &[u64; 6],
-    x: f64,
-    y: f64,
-    stack: &Stack<N>,
-) -> u64 {
-    let arguments = Arguments {
-        registers,
-        stack: &stack.0,
-    };
+unsafe fn enter_otherwise<const N: usize>(row: usize, arguments: Arguments<'_>) -> u64 {
     // The first call starts the tools, which may then watch it.
-    let target = match TARGET[row].load(Relaxed) {
-        0 => Errno::of_this_thread().kept(|| target(row)).unwrap_or(0),
-        target => target,
-    };
-    let call_target = move || {
-        let &[a, b, c, d, e, f] = registers;
-        // SAFETY: the target gets every register and stack word that its caller set for it.
-        unsafe { mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, *stack) }
-    };
+    if TARGET[row].load(Relaxed) == 0 {
+        Errno::of_this_thread().kept(|| target(row));
+    }
     watch::around(
         row,
         arguments,
-        [x, y],
         #[inline(always)]
-        move |watched| {
-            let slowly = move || {
-                let call = move || {
-                    if target == 0 {
-                        absent(row)
-                    } else {
-                        call_target()
-                    }
-                };
-                generally(row, arguments, watched, call)
-            };
-            if target == 0 {
-                return slowly();
+        |row, arguments, watched| {
+            let target = TARGET[row].load(Relaxed);
+            if target != 0
+                && let Some(_call) = Unrecorded::begin(row, arguments, watched)
+            {
+                // SAFETY: the caller's promise.
+                return unsafe { pass_on::<N>(target, arguments) };
             }
-            if let Some(_call) = Unrecorded::begin(row, arguments, watched) {
-                return call_target();
-            }
-            let Some(quick) = Quick::begin(row, arguments, watched) else {
-                return slowly();
-            };
-            let result = call_target();
-            quick.end(result);
-            result
+            // SAFETY: as above.
+            unsafe { enter_for_recorder::<N>(row, arguments, watched) }
         },
     )
+}
+
+/// # Safety
+/// As for [`enter_otherwise`].
+#[inline(never)]
+unsafe fn enter_for_recorder<const N: usize>(
+    row: usize,
+    arguments: Arguments<'_>,
+    watched: u64,
+) -> u64 {
+    let Some(target) = Errno::of_this_thread().kept(|| target(row)) else {
+        return generally(row, arguments, watched, || absent(row));
+    };
+    // SAFETY: the caller's promise.
+    let call_target = move || unsafe { pass_on::<N>(target, arguments) };
+    let Some(quick) = Quick::begin(row, arguments, watched) else {
+        return generally(row, arguments, watched, call_target);
+    };
+    let result = call_target();
+    quick.end(result);
+    result
+}
+
+/// # Safety
+/// These are the arguments of the function at `target`, with `N` words of the stack.
+#[inline(always)]
+unsafe fn pass_on<const N: usize>(target: usize, arguments: Arguments<'_>) -> u64 {
+    let [a, b, c, d, e, f] = arguments.0.registers;
+    let [x, y] = arguments.0.vector_registers.map(f64::from_bits);
+    // SAFETY: the target gets every register and stack word that its caller set for it.
+    unsafe {
+        let stack = *arguments.0.stack.as_ptr().cast::<Stack<N>>();
+        mem::transmute::<usize, AnyFunction<N>>(target)(a, b, c, d, e, f, x, y, stack)
+    }
 }
 
 /// What a function returns that no loaded library has.
@@ -230,12 +224,14 @@ impl Drop for Pending<'_> {
 /// As for [`enter`].
 pub unsafe extern "C-unwind" fn enter_marker(argument: u64, _: f64, _: f64, row: f64) -> u64 {
     let (row, errno) = (row.to_bits() as usize, Errno::of_this_thread());
-    let arguments = Arguments {
-        registers: &[argument, 0, 0, 0, 0, 0],
-        stack: &[],
+    let passed = Passed {
+        registers: [argument, 0, 0, 0, 0, 0],
+        vector_registers: [0; 2],
+        stack: Slice::new(&[]),
     };
+    let arguments = Arguments(&passed);
     let target = errno.kept(|| target(row));
-    watch::around(row, arguments, [0.0; 2], |watched| {
+    watch::around(row, arguments, |row, arguments, watched| {
         let theirs = target.map(|target| {
             // SAFETY: these functions take at most one argument.
             unsafe {

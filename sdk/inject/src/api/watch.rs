@@ -43,27 +43,25 @@ pub fn forget_watchers() {
 /// A tool, and what it keeps with the call.
 type Seat = (&'static Subscriber, Slot);
 
-/// Makes the call, giving it the correlation id that the tools know it by, or 0.
+/// Takes the row, the arguments, and the correlation id that the tools know the call by, or 0.
+/// It is handed these rather than capturing them, as a closure that holds anything gets copied.
+pub trait MakeCall: Fn(usize, Arguments<'_>, u64) -> u64 {}
+
+impl<F: Fn(usize, Arguments<'_>, u64) -> u64> MakeCall for F {}
+
 #[inline(always)]
-pub fn around(
-    row: usize,
-    arguments: Arguments<'_>,
-    vectors: [f64; 2],
-    make_call: impl Fn(u64) -> u64 + Copy,
-) -> u64 {
+pub fn around(row: usize, arguments: Arguments<'_>, make_call: impl MakeCall) -> u64 {
     let watchers = WATCHERS[row].load(Acquire);
     if watchers == 0 {
-        return make_call(0);
+        return make_call(row, arguments, 0);
     }
     // One watcher is the rule, and then no list is needed.
     match tls::existing()
         .filter(|thread| watchers.is_power_of_two() && !thread.is_muted.get())
         .zip(seat(watchers))
     {
-        Some((thread, seat)) => {
-            publish_around(thread, &mut [seat], row, arguments, vectors, make_call)
-        }
-        None => around_several(watchers, row, arguments, vectors, make_call),
+        Some((thread, seat)) => publish_around(thread, &mut [seat], row, arguments, make_call),
+        None => around_several(watchers, row, arguments, make_call),
     }
 }
 
@@ -81,8 +79,7 @@ fn around_several(
     mut watchers: u32,
     row: usize,
     arguments: Arguments<'_>,
-    vectors: [f64; 2],
-    make_call: impl Fn(u64) -> u64,
+    make_call: impl MakeCall,
 ) -> u64 {
     let thread = Errno::of_this_thread().kept(thread::current);
     let (mut seats, mut taken) = ([const { MaybeUninit::uninit() }; SUBSCRIBER_LIMIT], 0);
@@ -95,8 +92,8 @@ fn around_several(
     }
     // SAFETY: so many have just been written.
     match unsafe { seats[..taken].assume_init_mut() } {
-        [] => make_call(0),
-        seats => publish_around(thread, seats, row, arguments, vectors, make_call),
+        [] => make_call(row, arguments, 0),
+        seats => publish_around(thread, seats, row, arguments, make_call),
     }
 }
 
@@ -106,8 +103,7 @@ fn publish_around(
     seats: &mut [Seat],
     row: usize,
     arguments: Arguments<'_>,
-    vectors: [f64; 2],
-    make_call: impl Fn(u64) -> u64,
+    make_call: impl MakeCall,
 ) -> u64 {
     let text = FUNCTIONS[row].text.and_then(|word| arguments.text(word));
     let correlation = thread.new_correlation();
@@ -116,9 +112,7 @@ fn publish_around(
         tid: thread.tid,
         correlation,
         parent: thread.call.get(),
-        registers: arguments.registers(),
-        vector_registers: vectors.map(f64::to_bits),
-        stack: Slice::new(arguments.stack()),
+        passed: arguments.passed(),
         text: Slice::new(text.unwrap_or_default()),
         has_returned: false,
         result: 0,
@@ -135,7 +129,7 @@ fn publish_around(
     };
     watch.publish();
     watch.call.start_ns = watch.now_ns();
-    let result = make_call(correlation);
+    let result = make_call(row, arguments, correlation);
     watch.call.output = FUNCTIONS[row].output(arguments, result);
     watch.end(result);
     mem::forget(watch);

@@ -164,7 +164,7 @@ impl LiveCall<'_> {
         let mut words = function
             .words
             .iter()
-            .map(|&word| self.call.word(word.into()));
+            .map(|&word| self.call.passed.word(word));
         let values = function.shapes.iter().map_while(|&shape| match shape {
             Shape::Text => Some(Value::Text(
                 String::from_utf8_lossy(&self.call.text).into_owned(),

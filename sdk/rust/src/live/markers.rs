@@ -84,7 +84,7 @@ impl Ranges {
                 }
                 return None;
             }
-            Role::Stop => lock(&self.started).remove(&call.word(0))?,
+            Role::Stop => lock(&self.started).remove(&call.passed.word(0))?,
         };
         ended.span.end_ns = call.start_ns;
         Some(ended)
