@@ -214,6 +214,7 @@ impl Sampler {
 impl Companion for Sampler {
     fn prepare(&mut self, recording: &Path, warn: &mut dyn FnMut(&str)) -> Result<()> {
         recording.clone_into(&mut self.recording);
+        procfs::check_numbering()?;
         if let Some(pid) = self.running {
             procfs::check_access(pid)?;
             sys::raise_descriptor_limit();

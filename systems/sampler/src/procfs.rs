@@ -90,6 +90,17 @@ pub fn process_of(tid: u32) -> Result<(u32, Vec<String>)> {
     ))
 }
 
+/// With the `/proc` of another namespace, an id of ours would name somebody else's process.
+pub fn check_numbering() -> Result<()> {
+    let own = std::process::id().to_string();
+    ensure!(
+        fs::read_link("/proc/self").is_ok_and(|found| found.as_os_str() == own.as_str()),
+        "/proc is missing, or shows the processes of another PID namespace; \
+         mount it anew, as unshare --mount-proc does"
+    );
+    Ok(())
+}
+
 pub fn check_access(pid: u32) -> Result<()> {
     ensure!(is_alive(pid), "process {pid} has ended");
     let maps = fs::read(format!("/proc/{pid}/maps")).map_err(|cause| match cause.kind() {

@@ -314,3 +314,20 @@ fn the_sampler_may_be_a_containers_first_process() {
             .assert_ran(";main;demo::Solver<int>::heavy(int)", 300.0);
     }
 }
+
+#[test]
+fn the_proc_of_another_namespace_is_refused_before_the_program_runs() {
+    let Some((bench, container)) = Bench::new().zip(in_container()) else {
+        return;
+    };
+    let mut command = Command::new(container[0]);
+    command.args(
+        container[1..]
+            .iter()
+            .filter(|word| **word != "--mount-proc"),
+    );
+    let run = bench.finish(command.args([SAMPLE, "-o", "out", "--", "echo", "ran"]));
+    assert_eq!((run.status.code(), run.stdout.as_str()), (Some(1), ""));
+    assert!(run.stderr.contains("another PID namespace"));
+    assert!(!bench.path("out").exists());
+}
