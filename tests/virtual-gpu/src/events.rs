@@ -7,6 +7,10 @@ use std::time::Duration;
 /// Only so many events can be bound to signals. The runtime polls the signals beyond.
 const SIGNAL_EVENTS: u32 = 4096;
 
+/// ROCm 5.2 keeps no track of ages, so of two threads on one event either can take the other's
+/// wake-up, and `hsa_queue_destroy` then never returns. Such a runtime is sent to look again.
+const AGELESS_WAIT_LIMIT: Duration = Duration::from_millis(500);
+
 struct Event {
     auto_reset: bool,
     pending: bool,
@@ -89,6 +93,10 @@ impl Events {
             event.pending &= !event.auto_reset;
             event.waiters.push(woken.clone());
         }
+        let timeout = match waits.iter().all(|wait| wait.last_age == 0) {
+            true => timeout.min(AGELESS_WAIT_LIMIT),
+            false => timeout,
+        };
         let needed = if all { waits.len() } else { 1 };
         let too_few = |table: &mut BTreeMap<u32, Event>| {
             let ages = waits.iter().map(|w| table.get(&w.id).map(|e| e.age));
