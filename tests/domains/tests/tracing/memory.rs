@@ -122,7 +122,7 @@ fn a_free_has_the_size_and_owner_of_its_allocation_and_a_failure_leaves_nothing(
 #[test]
 fn allocations_belong_to_their_hip_call() {
     on_each(|lab| {
-        let (run, db) = lab.trace("--runtime-trace -- @work calls");
+        let (run, db) = lab.trace("--runtime-trace -- @work block");
         let sql = format!(
             "select name, type, size from memory_allocations block join regions using (stack_id)
              where address = {} order by block.start",
