@@ -1,11 +1,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 
 use rocprof_events::Activity::{Running, Waiting};
 use rocprof_events::Ending;
-use rocprof_test_harness::in_container;
 
 use super::support::{Bench, METHODS, SAMPLE, program, work};
 
@@ -293,41 +291,4 @@ fn samples_survive_the_programs_death() {
         read.assert_ran("demo::light(int)", 150.0);
         assert_eq!(read.processes[0].ending, Ending::Signal(9));
     }
-}
-
-#[test]
-fn the_sampler_may_be_a_containers_first_process() {
-    let Some((bench, container)) = Bench::new().zip(in_container()) else {
-        return;
-    };
-    for method in METHODS {
-        let mut command = Command::new(container[0]);
-        command.args(&container[1..]);
-        let line = format!(
-            "{SAMPLE} -o out run --method {method} -- {} heavy=300",
-            work()
-        );
-        command.args(line.split(' '));
-        bench.finish(&mut command).succeeded();
-        bench
-            .read()
-            .assert_ran(";main;demo::Solver<int>::heavy(int)", 300.0);
-    }
-}
-
-#[test]
-fn the_proc_of_another_namespace_is_refused_before_the_program_runs() {
-    let Some((bench, container)) = Bench::new().zip(in_container()) else {
-        return;
-    };
-    let mut command = Command::new(container[0]);
-    command.args(
-        container[1..]
-            .iter()
-            .filter(|word| **word != "--mount-proc"),
-    );
-    let run = bench.finish(command.args([SAMPLE, "-o", "out", "--", "echo", "ran"]));
-    assert_eq!((run.status.code(), run.stdout.as_str()), (Some(1), ""));
-    assert!(run.stderr.contains("another PID namespace"));
-    assert!(!bench.path("out").exists());
 }

@@ -55,14 +55,13 @@ impl Bench {
 
     /// The words of `line` are separated by blanks.
     pub fn command(&self, line: &str) -> Command {
-        let words = unprivileged();
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]).args(line.split_whitespace());
-        self.surround(&mut command);
-        command
+        self.command_under(&unprivileged(), line)
     }
 
-    fn surround(&self, command: &mut Command) {
+    /// Like `command`, with the privileges and namespaces that `wrapper` gives.
+    pub fn command_under(&self, wrapper: &[&str], line: &str) -> Command {
+        let mut command = Command::new(wrapper[0]);
+        command.args(&wrapper[1..]).args(line.split_whitespace());
         command
             .current_dir(self.0.path())
             .stdin(Stdio::null())
@@ -70,12 +69,7 @@ impl Bench {
         command
             .env("PATH", env::var_os("PATH").unwrap())
             .env("HOME", self.0.path());
-    }
-
-    /// Runs a command with the privileges that it has.
-    pub fn finish(&self, command: &mut Command) -> Finished {
-        self.surround(command);
-        Running::start(command).finish()
+        command
     }
 
     pub fn run(&self, line: &str) -> Finished {
