@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rocprof_events::{Event, Process, Result, Sink};
-use rocprof_formats::{ExportOptions, Exporter, Format, Incomplete};
+use rocprof_formats::{Dataset, ExportOptions, Exporter, Format, Incomplete};
 use rocprof_text::counted;
 
-use crate::dataset::Dataset;
 use crate::destination::{spare_inputs, suffixed};
 use crate::options::{Convert, Merge, Target, Timeline};
 use crate::select::{Clock, Selection};
@@ -15,6 +14,7 @@ use crate::{Misuse, say, warn};
 
 /// With more files than this, only their number is told.
 const LISTED_FILES: usize = 12;
+const DATASET_SUFFIX: &str = "_parquet";
 
 pub fn convert(options: &Convert) -> Result<()> {
     if options.spreadsheet && !options.output_format.contains(&Target::Csv) {
@@ -77,17 +77,17 @@ struct Writers {
 
 impl Sink for Writers {
     fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
-        self.dataset
-            .iter_mut()
-            .for_each(|dataset| dataset.event(process, event));
+        if let Some(dataset) = &mut self.dataset {
+            dataset.event(process, event)?;
+        }
         self.exporter.event(process, event)
     }
 
     fn end(&mut self, process: &Process) -> Result<()> {
         self.hosts.insert(process.host.clone());
-        self.dataset
-            .iter_mut()
-            .for_each(|dataset| dataset.end(process));
+        if let Some(dataset) = &mut self.dataset {
+            dataset.end(process)?;
+        }
         self.exporter.end(process)
     }
 }
@@ -98,11 +98,10 @@ fn write(
     targets: &[Target],
     prefix: &Path,
 ) -> Result<()> {
+    let has_dataset = targets.contains(&Target::Parquet);
     spare_inputs(&selection.inputs, prefix, |rest| {
-        options
-            .formats
-            .iter()
-            .any(|&format| could_name(format, rest))
+        let mut formats = options.formats.iter();
+        (has_dataset && rest == DATASET_SUFFIX) || formats.any(|&format| could_name(format, rest))
     })?;
     let has_timeline = options
         .formats
@@ -111,9 +110,7 @@ fn write(
     let mixes_clocks = has_timeline && !options.merged;
     let mut writers = Writers {
         exporter: Exporter::new(options, prefix.to_owned(), process_prefix(prefix))?,
-        dataset: targets
-            .contains(&Target::Parquet)
-            .then(|| Dataset::new(suffixed(prefix, "_parquet"))),
+        dataset: has_dataset.then(|| Dataset::new(suffixed(prefix, DATASET_SUFFIX))),
         hosts: BTreeSet::new(),
     };
     selection.stream(&mut writers, has_timeline)?;

@@ -40,7 +40,8 @@ pub fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
     path.into()
 }
 
-/// Fails if an input lies beside the prefix, and `would_write` the rest of its name.
+/// Fails if an input, or a folder around it, lies beside the prefix and `would_write` the rest of
+/// its name.
 pub fn spare_inputs(
     inputs: &Inputs,
     prefix: &Path,
@@ -57,11 +58,12 @@ pub fn spare_inputs(
     let Some((folder, start)) = split(prefix) else {
         return Ok(());
     };
+    let is_written = |(own, name): (PathBuf, String)| {
+        own == folder && name.strip_prefix(&start).is_some_and(&would_write)
+    };
     let is_at_risk = |input: &&Path| {
-        let real = input.canonicalize().ok().and_then(|path| split(&path));
-        real.is_some_and(|(own, name)| {
-            own == folder && name.strip_prefix(&start).is_some_and(&would_write)
-        })
+        let real = input.canonicalize();
+        real.is_ok_and(|real| real.ancestors().filter_map(split).any(is_written))
     };
     match inputs.files().find(is_at_risk) {
         Some(input) => Err(Misuse(format!(

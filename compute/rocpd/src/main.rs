@@ -1,7 +1,6 @@
 //! `rocpd`: converts, queries, summarises and merges traces of any format.
 
 mod convert;
-mod dataset;
 mod destination;
 mod options;
 mod query;

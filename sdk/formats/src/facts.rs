@@ -5,6 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use rocprof_events::{Ending, Notice, Process};
 use rocprof_text::elide;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::agent;
 
 /// Raised only by a change that an older reader would misread.
 const VERSION: u32 = 1;
@@ -59,6 +62,11 @@ pub(crate) fn of(process: &Process) -> Vec<Fact> {
         facts.push(Fact::new(key, notice.count, &notice.meaning));
     }
     facts
+}
+
+/// The facts and the agents as JSON, for formats that have a place for neither.
+pub(crate) fn description(process: &Process) -> String {
+    json!({"facts": of(process), "agents": agent::all_to_json(process)}).to_string()
 }
 
 /// Whether a reader of the trace alone would miss something that matters.

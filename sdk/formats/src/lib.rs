@@ -30,6 +30,7 @@
 //! ```
 
 mod agent;
+mod cells;
 mod facts;
 mod format;
 mod names;
@@ -45,4 +46,4 @@ pub use names::Named;
 pub use order::InOrder;
 pub use read::{Inputs, read};
 pub use stats::{Durations, Stats, StatsDomain, StatsRow, SummaryOptions, TimeUnit};
-pub use write::{ExportOptions, Exported, Exporter, Incomplete};
+pub use write::{Dataset, ExportOptions, Exported, Exporter, Incomplete};

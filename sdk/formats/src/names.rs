@@ -10,6 +10,7 @@ pub(crate) const MEMORY_COPY: &str = "MEMORY_COPY";
 pub(crate) const MEMORY_ALLOCATION: &str = "MEMORY_ALLOCATION";
 pub(crate) const SCRATCH_MEMORY: &str = "SCRATCH_MEMORY";
 pub(crate) const MARKER_RANGE: &str = "MARKER_CORE_RANGE_API";
+pub(crate) const COUNTER_COLLECTION: &str = "COUNTER_COLLECTION";
 pub(crate) const PC_SAMPLING: &str = "PC_SAMPLING";
 
 /// A set of values with the names that files and options give them.
@@ -183,7 +184,7 @@ pub(crate) fn kind_of(process: &Process, event: &Event<'_>) -> &'static str {
         Event::Copy(_) => MEMORY_COPY,
         Event::Allocation(_) => MEMORY_ALLOCATION,
         Event::Scratch(_) => SCRATCH_MEMORY,
-        Event::Counters(_) => "COUNTER_COLLECTION",
+        Event::Counters(_) => COUNTER_COLLECTION,
         Event::PcSample(_) => PC_SAMPLING,
         Event::Stack(_) => "HOST_STACK",
         Event::Reading(_) => "HOST_READING",

@@ -6,11 +6,43 @@ use crate::job::*;
 fn each_format_holds_the_same_summary() {
     let job = Job::of(3);
     let expected = job.json("-i in");
-    for format in ["csv", "json", "pftrace", "rocpd"] {
+    for format in ["csv", "json", "pftrace", "rocpd", "parquet"] {
         job.run(&format!("convert -i in -f {format} -d {format}"));
         assert_eq!(job.json(&format!("-i {format}")), expected, "{format}");
     }
     assert!(job.path("csv/out_rank2_kernel_stats.csv").exists());
+}
+
+#[test]
+fn an_archive_holds_it_too_and_copies_beside_others_count_once() {
+    if rocprof_formats::Format::Otf2.check_available().is_err() {
+        return rocprof_test_data::skip("the OTF2 library");
+    }
+    let job = Job::of(3);
+    let expected = job.json("-i in");
+    for format in ["otf2", "parquet", "pftrace", "csv"] {
+        job.run(&format!("convert -i in -f {format} -d all"));
+        assert_eq!(job.json("-i all"), expected, "{format}");
+    }
+}
+
+#[test]
+fn damage_that_trips_the_parquet_library_is_a_plain_error() {
+    let job = Job::of(1);
+    job.run("convert -i in -f parquet -d .");
+    let mut parts = job.path("out_parquet/kernels/rank=0").read_dir().unwrap();
+    let intact = fs::read(parts.next().unwrap().unwrap().path()).unwrap();
+    let trips = |at: usize| {
+        let mut bytes = intact.clone();
+        bytes[at] ^= 1;
+        fs::write(job.path("hurt"), bytes).unwrap();
+        let mut stats = rocprof_formats::Stats::default();
+        let outcome = rocprof_formats::read(&[job.path("hurt")], &mut stats);
+        outcome.is_err_and(|error| error.to_string().ends_with("the file is damaged"))
+    };
+    assert!((0..intact.len()).any(trips));
+    let (_, stderr) = job.ends(1, "summary -i hurt", &[]);
+    assert_eq!(stderr, "rocpd: error: hurt: row 1: the file is damaged\n");
 }
 
 #[test]
@@ -45,6 +77,9 @@ fn an_input_is_never_replaced() {
     job.run("convert -i in -f pftrace -d in/rank0 -o 7");
     job.run("merge -i in -d all");
     job.ends(2, "merge -i all -d all", &[]);
+    job.run("convert -i in -f parquet -d set");
+    job.ends(2, "convert -i set -f parquet -d set", &[]);
+    job.run("convert -i set -f parquet -d set -o other");
 }
 
 #[test]

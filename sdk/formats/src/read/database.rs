@@ -30,11 +30,7 @@ impl Deref for Database {
 
 impl Database {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut unpacked = None;
-        if open::is_packed(path)? {
-            let file = unpacked.insert(NamedTempFile::new()?);
-            io::copy(&mut open::bytes(path)?, file)?;
-        }
+        let unpacked = open::unpacked(path)?;
         let place = std::path::absolute(unpacked.as_ref().map_or(path, NamedTempFile::path))?;
         let mut uri = "file:".to_owned();
         for byte in place.as_os_str().as_encoded_bytes() {

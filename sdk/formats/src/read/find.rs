@@ -28,8 +28,8 @@ const OTHER_KINDS: [&str; 8] = [
 ];
 
 /// Files with these extensions are passed over in a folder without being opened.
-const NEVER_TRACES: [&str; 12] = [
-    "evt", "def", "otf2", "parquet", "png", "svg", "html", "pdf", "so", "o", "py", "ipynb",
+const NEVER_TRACES: [&str; 10] = [
+    "evt", "def", "png", "svg", "html", "pdf", "so", "o", "py", "ipynb",
 ];
 
 /// Where `rocpd` writes by default, so it holds the runs around it again.
@@ -92,7 +92,7 @@ impl Search<'_> {
                     format!("no trace in this folder; {EXPECTED}"),
                 ));
             }
-            self.drop_timelines_of_others(before);
+            self.drop_copies(before);
             return Ok(());
         }
         if !path.is_file() {
@@ -113,16 +113,18 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// One Perfetto file covers processes that have files of other names, so a folder's are read
-    /// only if it holds nothing else.
-    fn drop_timelines_of_others(&mut self, first: usize) {
-        let is_other = |file: &File| {
-            file.kind != Kind::Perfetto && file.kind.has_events() && !file.kind.is_counters()
-        };
-        if self.files[first..].iter().any(is_other) {
-            self.files
-                .extract_if(first.., |file| file.kind == Kind::Perfetto)
-                .for_each(drop);
+    /// Perfetto, Parquet and OTF2 cover processes that have files of other names, so a folder's
+    /// are read only if it holds nothing fuller. Counter files are no match for Perfetto's.
+    fn drop_copies(&mut self, first: usize) {
+        for copy in [Kind::Perfetto, Kind::Parquet, Kind::Otf2] {
+            let is_fuller = |File { kind, .. }: &File| {
+                *kind < copy && kind.has_events() && !(copy == Kind::Perfetto && kind.is_counters())
+            };
+            if self.files[first..].iter().any(is_fuller) {
+                self.files
+                    .extract_if(first.., |file| file.kind == copy)
+                    .for_each(drop);
+            }
         }
     }
 
@@ -222,6 +224,13 @@ fn run_of(file: &File) -> Run {
     let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
     match file.kind {
         Kind::Recording => (file.path.clone(), String::new()),
+        // A process has the same place in each table: `<table>/rank=<n>/<process>.parquet`.
+        Kind::Parquet => match (folder.ancestors().nth(2), folder.file_name()) {
+            (Some(root), Some(rank)) if rank.as_encoded_bytes().starts_with(b"rank=") => {
+                (root.join(rank), split_name(&file.path).0)
+            }
+            _ => (folder, split_name(&file.path).0),
+        },
         _ => (folder, split_name(&file.path).0),
     }
 }

@@ -10,9 +10,11 @@ use rocprof_events::{
     KernelIndex, Marker, MarkerKind, Notice, Parameter, Process, Registers, Result, Sink, Span,
 };
 use rocprof_text::{demangle, strip_descriptor_suffix};
+use serde::Deserialize;
 
 use super::located;
-use crate::Named;
+use crate::facts::{self, Fact};
+use crate::{Named, agent};
 
 /// One pass over all inputs.
 pub(super) struct Session<'a> {
@@ -135,6 +137,21 @@ impl Import {
 
     pub fn has_begun(&self) -> bool {
         self.seen.is_some()
+    }
+
+    /// Takes in what [`facts::description`] wrote.
+    pub fn describe(&mut self, json: &[u8]) -> std::result::Result<(), String> {
+        #[derive(Deserialize)]
+        struct Description {
+            facts: Vec<Fact>,
+            agents: Vec<serde_json::Value>,
+        }
+        let description: Description = serde_json::from_slice(json)
+            .map_err(|cause| format!("the description of a process: {cause}"))?;
+        for json in &description.agents {
+            self.add_agent(agent::from_json(json));
+        }
+        facts::apply(&description.facts, &mut self.process)
     }
 
     /// Notes, for the user and for every later reader, that a file stops short.

@@ -1,5 +1,6 @@
 //! Reads any trace, known by its content, into the event model.
 
+mod cells;
 mod csv;
 mod database;
 mod find;
@@ -7,6 +8,8 @@ mod import;
 mod json;
 mod legacy;
 mod open;
+mod otf2;
+mod parquet;
 mod perfetto;
 mod rocpd;
 mod sniff;
@@ -93,6 +96,11 @@ impl Inputs {
                     Kind::Chrome => json::chrome::read(path, &mut session)?,
                     Kind::LegacyDatabase => legacy::read(path, &mut session)?,
                     Kind::Perfetto => perfetto::read(path, &mut session)?,
+                    Kind::Otf2 => otf2::read(path, &mut session)?,
+                    Kind::Parquet => {
+                        parquet::read(source, &mut session)?;
+                        break;
+                    }
                     // The CSV files come last, and are of one process.
                     Kind::Csv(_) => {
                         csv::read(&source[at..], &mut session)?;

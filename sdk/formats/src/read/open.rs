@@ -5,15 +5,26 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
+use tempfile::NamedTempFile;
 
 pub(super) type Bytes = Box<dyn BufRead>;
 
 const GZIP_START: &[u8] = &[0x1f, 0x8b];
 
-pub(super) fn is_packed(path: &Path) -> io::Result<bool> {
+fn is_packed(path: &Path) -> io::Result<bool> {
     Ok(BufReader::new(File::open(path)?)
         .fill_buf()?
         .starts_with(GZIP_START))
+}
+
+/// A plain copy of a gzipped file, for formats that are not read from start to end.
+pub(super) fn unpacked(path: &Path) -> io::Result<Option<NamedTempFile>> {
+    if !is_packed(path)? {
+        return Ok(None);
+    }
+    let mut file = NamedTempFile::new()?;
+    io::copy(&mut bytes(path)?, &mut file)?;
+    Ok(Some(file))
 }
 
 pub(super) fn bytes(path: &Path) -> io::Result<Bytes> {

@@ -4,12 +4,13 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::csv::{self, Table};
-use super::{database, json, open, perfetto};
+use super::{database, json, open, otf2, parquet, perfetto};
 
 const HEAD_BYTES: u64 = 256 << 10;
 
 pub(super) const EXPECTED: &str = "expected a trace or counter file of rocprofv3 (CSV, JSON, \
-    rocpd or Perfetto), rocprof, rocprofv2 or PyTorch's profiler, or a folder that holds some";
+    rocpd or Perfetto), rocprof, rocprofv2 or PyTorch's profiler, our own OTF2 or Parquet, \
+    or a folder that holds some";
 
 /// rocprof leaves one such beside each counter file.
 pub(super) const NO_EVENTS: &str = "a Chrome trace with no events";
@@ -25,6 +26,8 @@ pub(super) enum Kind {
     Csv(Table),
     LegacyDatabase,
     Perfetto,
+    Parquet,
+    Otf2,
 }
 
 impl Kind {
@@ -32,6 +35,7 @@ impl Kind {
         match self {
             Kind::Csv(table) => table == Table::Kernels,
             Kind::Recording | Kind::Chrome | Kind::Json | Kind::Rocpd | Kind::Perfetto => true,
+            Kind::Parquet | Kind::Otf2 => true,
             Kind::LegacyDatabase => false,
         }
     }
@@ -59,6 +63,8 @@ pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
     let holds = |text: &str| memchr::memmem::find(&head, text.as_bytes()).is_some();
     Ok(match head.trim_ascii_start() {
         _ if head.starts_with(b"SQLite format 3\0") => database::identify(path)?,
+        _ if head.starts_with(parquet::START) => parquet::identify(path)?,
+        _ if otf2::is_start(&head) => Ok(Kind::Otf2),
         _ if perfetto::is_start(&head) => Ok(Kind::Perfetto),
         [b'{', ..] if holds(&format!("\"{}\"", json::ROOT_KEY)) => Ok(Kind::Json),
         [b'{', ..] if holds("\"traceEvents\"") => {

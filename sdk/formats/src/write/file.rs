@@ -31,6 +31,15 @@ pub(crate) fn folder_of(path: &Path) -> Result<&Path> {
     Ok(folder)
 }
 
+/// A file in the folder, to be given its name when it is complete.
+pub(crate) fn hidden_file(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(".rocprof-")
+        .suffix(".partial")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+}
+
 /// A buffered file under a hidden name beside its final one. Dropping it removes it.
 pub(crate) struct Output {
     /// Writers append here, and call [`Self::drain_if_full`] after each record.
@@ -41,12 +50,8 @@ pub(crate) struct Output {
 
 impl Output {
     pub fn create(path: PathBuf) -> Result<Self> {
-        let file = tempfile::Builder::new()
-            .prefix(".rocprof-")
-            .suffix(".partial")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(&path)?)
-            .map_err(|cause| cannot_write(&path, cause.kind()))?;
+        let file =
+            hidden_file(folder_of(&path)?).map_err(|cause| cannot_write(&path, cause.kind()))?;
         let buffer = Vec::new();
         Ok(Self { buffer, file, path })
     }

@@ -1,9 +1,11 @@
 //! Streams events into several formats at once.
 
+mod cells;
 mod csv;
 mod file;
 mod json;
 mod otf2;
+mod parquet;
 mod perfetto;
 mod rocpd;
 mod symbols;
@@ -18,6 +20,7 @@ use rocprof_events::{Error, Event, Notice, Process, Result, Sink};
 
 use crate::{AgentIndexing, Format, Stats};
 pub(crate) use otf2::check_available as check_otf2;
+pub use parquet::Dataset;
 use perfetto::PerfettoWriter;
 
 const IMPOSSIBLE_SPANS: &str = "impossible_spans";

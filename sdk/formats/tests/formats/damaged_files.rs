@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, panic};
 
 use fastrand::Rng;
-use rocprof_formats::{Format, InOrder, read};
+use rocprof_formats::{Dataset, Format, InOrder, Inputs, read};
 
 use crate::sample::*;
 
@@ -62,24 +62,31 @@ fn mutate(random: &mut Rng, bytes: &mut Vec<u8>) {
 }
 
 /// Whatever is read must also pass through the writers. An error must name the file.
-fn fuzz(samples: &[PathBuf]) {
+///
+/// Samples that are the parts of a `whole` are damaged in place, and that is read.
+fn fuzz(samples: &[PathBuf], whole: Option<&Path>) {
     let seconds = env::var("ROCPROF_FUZZ_SECONDS").map_or(0, |text| text.parse().unwrap());
     let (deadline, folder) = (
         Instant::now() + Duration::from_secs(seconds),
         tempfile::tempdir().unwrap(),
     );
     let (input, output) = (folder.path().join("damaged"), folder.path().join("out"));
-    let samples: Vec<_> = samples.iter().map(|path| fs::read(path).unwrap()).collect();
+    let samples: Vec<_> = samples
+        .iter()
+        .map(|path| (path, fs::read(path).unwrap()))
+        .collect();
     let (mut rounds, mut accepted) = (0, 0);
     while rounds < QUICK_ROUNDS || Instant::now() < deadline {
         let mut random = Rng::with_seed(rounds);
-        let mut bytes = random.choice(&samples).unwrap().clone();
+        let (path, intact) = random.choice(&samples).unwrap();
+        let (place, mut bytes) = (whole.map_or(&input, |_| path), intact.clone());
         (0..random.u8(1..4)).for_each(|_| mutate(&mut random, &mut bytes));
-        fs::write(&input, bytes).unwrap();
+        fs::write(place, bytes).unwrap();
         let format =
             [Format::Csv, Format::Json, Format::Pftrace, Format::Rocpd][rounds as usize % 4];
-        let outcome = panic::catch_unwind(|| convert(&input, &output, format));
+        let outcome = panic::catch_unwind(|| convert(whole.unwrap_or(&input), &output, format));
         accepted += u64::from(outcome.unwrap_or_else(|_| panic!("with seed {rounds}")));
+        fs::write(place, intact).unwrap();
         rounds += 1;
     }
     println!("{accepted} of {rounds} damaged files were read");
@@ -107,6 +114,7 @@ fn fuzz_ours(format: Format) {
         &export(folder.path(), options(&[format]), &[process(40)])
             .unwrap()
             .files,
+        None,
     );
 }
 
@@ -128,6 +136,30 @@ fn perfetto() {
 #[test]
 fn rocpd() {
     fuzz_ours(Format::Rocpd);
+}
+
+#[test]
+fn parquet() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut dataset = Dataset::new(folder.path().into());
+    push(&mut dataset, &process(40), &events(40));
+    dataset.finish().unwrap();
+    let found = Inputs::find(&[folder.path()]).unwrap();
+    fuzz(&Vec::from_iter(found.files().map(Path::to_owned)), None);
+}
+
+#[test]
+fn otf2() {
+    if !has_otf2() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let inner = folder.path().join("damaged");
+    let exported = export(&inner, options(&[Format::Otf2]), &[process(40)]).unwrap();
+    let anchor = &exported.files[0];
+    let mut parts = vec![anchor.clone(), anchor.with_extension("def")];
+    parts.extend((0..3).map(|id| anchor.with_extension("").join(format!("{id}.evt"))));
+    fuzz(&parts, Some(anchor));
 }
 
 #[test]
@@ -163,5 +195,8 @@ fn files_of_other_tools() {
         "legacy-hip-trace/results.json",
         "v3-63-taylor/results.pftrace",
     ];
-    fuzz(&[&real.map(|name| traces.join(name))[..], &[torch, wide]].concat());
+    fuzz(
+        &[&real.map(|name| traces.join(name))[..], &[torch, wide]].concat(),
+        None,
+    );
 }

@@ -1,9 +1,11 @@
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use rocprof_events::Event;
 use rocprof_formats::Format;
 
+use crate::collect::Collected;
 use crate::sample::*;
 
 fn print(anchor: &Path) -> String {
@@ -68,4 +70,38 @@ fn a_location_outgrows_its_buffer() {
             .count(),
         30_000
     );
+}
+
+#[test]
+fn a_part_that_is_cut_missing_or_foreign_is_named() {
+    if !has_otf2() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    export(folder.path(), options(&[Format::Otf2]), &[process(40)]).unwrap();
+    let [events, definitions] =
+        ["run_results/0.evt", "run_results.def"].map(|it| folder.path().join(it));
+    let refusal = || Collected::read(folder.path()).err().unwrap().to_string();
+    let (whole, bytes) = (
+        Collected::read(folder.path()).unwrap(),
+        fs::read(&events).unwrap(),
+    );
+
+    fs::write(&events, &bytes[..bytes.len() / 2]).unwrap();
+    let cut = Collected::read(folder.path()).unwrap();
+    assert!(cut.warnings[0].contains("0.evt: the file breaks off at byte"));
+    assert!(cut.events.len() < whole.events.len());
+    assert!(cut.events.iter().all(|event| whole.events.contains(event)));
+
+    fs::remove_file(&events).unwrap();
+    assert!(refusal().contains("0.evt: No such file"));
+
+    let mut bytes = fs::read(&definitions).unwrap();
+    let at = bytes.windows(13).position(|it| it == b"description.0");
+    bytes[at.unwrap()] = b'x';
+    fs::write(&definitions, &bytes).unwrap();
+    assert!(refusal().contains("these tools did not write"));
+
+    fs::write(&definitions, &bytes[..bytes.len() / 2]).unwrap();
+    assert!(refusal().contains("run_results.def: the definitions break off"));
 }

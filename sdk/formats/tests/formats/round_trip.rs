@@ -4,7 +4,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 use rocprof_events::*;
-use rocprof_formats::{ExportOptions, Format, InOrder, Named};
+use rocprof_formats::{Dataset, ExportOptions, Format, InOrder, Named};
 
 use crate::collect::Collected;
 use crate::sample::*;
@@ -126,22 +126,48 @@ fn as_in_csv(mut event: Event<'static>) -> Event<'static> {
     event
 }
 
-fn check(folder: &Path, options: ExportOptions, runs: &[(Process, Vec<Event<'static>>)]) {
+/// The event without what our OTF2 archives leave out.
+fn as_in_otf2(mut event: Event<'static>) -> Event<'static> {
+    match &mut event {
+        Event::Call(call) => call.arguments = &[],
+        Event::Counters(Counters { values, .. }) => {
+            *values = &values[..values.iter().take_while(|it| it.value.is_some()).count()]
+        }
+        _ => {}
+    }
+    event
+}
+
+type Run = (Process, Vec<Event<'static>>);
+
+fn check(folder: &Path, options: ExportOptions, runs: &[Run]) {
     let format = options.formats[0];
     let (mut exporter, mut expected) = (exporter(folder, options), Collected::default());
     for (process, events) in runs {
-        let kept = |event: &Event<'static>| {
-            if format == Format::Csv {
-                as_in_csv(*event)
-            } else {
-                *event
-            }
+        let given = |&event| match format {
+            Format::Csv => as_in_csv(event),
+            _ => event,
         };
-        let events: Vec<_> = events.iter().map(kept).collect();
+        let kept = |&event| match format {
+            Format::Otf2 => as_in_otf2(event),
+            _ => event,
+        };
+        let events: Vec<_> = events.iter().map(given).collect();
         push(&mut InOrder::new(&mut exporter), process, &events);
-        push(&mut expected, process, &events);
+        push(
+            &mut expected,
+            process,
+            &Vec::from_iter(events.iter().map(kept)),
+        );
     }
     exporter.finish().unwrap();
+    for read in compare(folder, format.name(), expected, runs) {
+        assert_eq!(read.notices[1].name, "impossible_spans");
+    }
+}
+
+/// Returns the processes as they were read.
+fn compare(folder: &Path, format: &str, mut expected: Collected, runs: &[Run]) -> Vec<Process> {
     expected.events.sort();
     let read = Collected::read(folder).unwrap();
     assert_eq!(read.warnings, [""; 0]);
@@ -167,37 +193,42 @@ fn check(folder: &Path, options: ExportOptions, runs: &[(Process, Vec<Event<'sta
         };
         assert_eq!(who(read), who(written), "{format}");
         assert_eq!(read.notices[0], written.notices[0]);
-        assert_eq!(read.notices[1].name, "impossible_spans");
         assert_eq!(read.agents[1].properties["capability"], 2893521536);
         assert_eq!(read.agents[1].name, "gfx90a");
     }
+    assert_eq!(read.processes.len(), runs.len(), "{format}");
+    read.processes
+}
+
+fn random_runs(seed: u64) -> [Run; 3] {
+    let mut random = Rng::with_seed(seed);
+    let run = |pid: u32| {
+        let notices = vec![Notice {
+            name: "dropped".into(),
+            count: seed,
+            meaning: AWKWARD.into(),
+        }];
+        let ending = [Ending::Signal(9), Ending::Abrupt, Ending::StillRunning][seed as usize % 3];
+        let process = Process {
+            rank: Some(pid / 10),
+            notices,
+            ending,
+            ..process(pid)
+        };
+        (
+            process,
+            [events(pid), random_events(&mut random, pid)].concat(),
+        )
+    };
+    [40, 50, 60].map(run)
 }
 
 #[test]
 fn every_format_gives_back_what_it_was_given() {
+    let otf2 = has_otf2().then_some(Format::Otf2);
     for seed in 0..12 {
-        let mut random = Rng::with_seed(seed);
-        let run = |pid: u32| {
-            let notices = vec![Notice {
-                name: "dropped".into(),
-                count: seed,
-                meaning: AWKWARD.into(),
-            }];
-            let ending =
-                [Ending::Signal(9), Ending::Abrupt, Ending::StillRunning][seed as usize % 3];
-            let process = Process {
-                rank: Some(pid / 10),
-                notices,
-                ending,
-                ..process(pid)
-            };
-            (
-                process,
-                [events(pid), random_events(&mut random, pid)].concat(),
-            )
-        };
-        let runs = [40, 50, 60].map(run);
-        for format in READABLE {
+        let runs = random_runs(seed);
+        for format in READABLE.into_iter().chain(otf2) {
             let folder = tempfile::tempdir().unwrap();
             check(
                 folder.path(),
@@ -208,6 +239,47 @@ fn every_format_gives_back_what_it_was_given() {
                 &runs,
             );
         }
+    }
+}
+
+#[test]
+fn a_dataset_gives_back_what_it_was_given() {
+    for seed in 0..12 {
+        let (runs, folder) = (random_runs(seed), tempfile::tempdir().unwrap());
+        let (mut dataset, mut expected) =
+            (Dataset::new(folder.path().into()), Collected::default());
+        for (process, events) in &runs {
+            push(&mut dataset, process, events);
+            push(&mut expected, process, events);
+        }
+        dataset.finish().unwrap();
+        compare(folder.path(), "parquet", expected, &runs);
+    }
+}
+
+#[test]
+fn records_and_descriptions_may_outgrow_chunks_and_row_groups() {
+    let mut process = process(40);
+    process.command.push("é".repeat(600_000));
+    let calls: Vec<_> = (1..=110_000)
+        .map(|id| Event::Call(call(1, 40, id, span(id * 9, id * 9 + 4))))
+        .collect();
+    let (folder, mut expected) = (tempfile::tempdir().unwrap(), Collected::default());
+    push(&mut expected, &process, &calls);
+    expected.events.sort();
+    let mut dataset = Dataset::new(folder.path().join("dataset"));
+    push(&mut dataset, &process, &calls);
+    let mut written = Vec::from_iter(dataset.finish().unwrap());
+    if has_otf2() {
+        let mut exporter = exporter(folder.path(), options(&[Format::Otf2]));
+        push(&mut exporter, &process, &calls);
+        written.extend(exporter.finish().unwrap().files);
+    }
+    assert!(!written.is_empty());
+    for path in written {
+        let read = Collected::read(&path).unwrap();
+        assert!(read.events == expected.events, "{path:?}");
+        assert!(read.processes[0].command == process.command, "{path:?}");
     }
 }
 

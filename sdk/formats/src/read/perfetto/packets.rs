@@ -2,15 +2,13 @@
 
 use foldhash::HashMap;
 use rocprof_events::Result;
-use serde::Deserialize;
 
 use super::Refused;
 use super::slice::Slice;
-use crate::facts::{self, Fact};
+use crate::Named;
 use crate::perfetto::{Category, Key, PROCESS_METADATA, event, interned, metadata, packet, track};
 use crate::protobuf::{Field, Malformed, fields, for_each_field};
 use crate::read::import::{Import, Session};
-use crate::{Named, agent};
 
 /// Tracks nest far less deeply, unless they form a ring.
 const TRACK_DEPTH_LIMIT: usize = 8;
@@ -27,12 +25,6 @@ struct Track {
     parent: u64,
     pid: Option<u32>,
     program: String,
-}
-
-#[derive(Deserialize)]
-struct Description {
-    facts: Vec<Fact>,
-    agents: Vec<serde_json::Value>,
 }
 
 #[derive(Default)]
@@ -115,18 +107,13 @@ impl Reader {
         else {
             return Ok(());
         };
-        let description: Description = serde_json::from_slice(text.bytes)
-            .map_err(|cause| Refused(format!("the description of a process: {cause}")))?;
         if self.described != Some(uuid) {
             self.end_process(session)?;
             self.described = Some(uuid);
             self.is_repeat = !session.timelines.insert(uuid);
             self.has_slices = true;
         }
-        for json in &description.agents {
-            self.import.add_agent(agent::from_json(json));
-        }
-        Ok(facts::apply(&description.facts, &mut self.import.process).map_err(Refused)?)
+        Ok(self.import.describe(text.bytes).map_err(Refused)?)
     }
 
     fn event(&mut self, sequence: u64, body: Field<'_>, session: &mut Session<'_>) -> Result<()> {

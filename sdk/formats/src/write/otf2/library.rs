@@ -17,8 +17,10 @@ const FIRST_IN_VERSION_3: &str = "OTF2_GlobalDefWriter_WriteInterComm";
 const EVENT_CHUNK_BYTES: u64 = 256 << 10;
 const DEFINITION_CHUNK_BYTES: u64 = 1 << 20;
 const FILE_BUFFER_BYTES: usize = 4 << 20;
+/// On average, with its time and attributes.
+const EVENT_LIMIT_BYTES: u64 = 256;
 /// A record must fit a chunk.
-const TEXT_LIMIT_BYTES: usize = 512 << 10;
+pub(super) const TEXT_LIMIT_BYTES: usize = 512 << 10;
 
 pub(super) const UNDEFINED: u32 = u32::MAX;
 const TYPE_UINT64: u8 = 4;
@@ -73,6 +75,7 @@ api! {
     new_attributes = "AttributeList_New"() -> Handle;
     delete_attributes = "AttributeList_Delete"(Handle) -> c_int;
     add_attribute = "AttributeList_AddUint64"(Handle, u32, u64) -> c_int;
+    add_text = "AttributeList_AddStringRef"(Handle, u32, u32) -> c_int;
     enter = "EvtWriter_Enter"(Handle, Handle, u64, u32) -> c_int;
     leave = "EvtWriter_Leave"(Handle, Handle, u64, u32) -> c_int;
     metric = "EvtWriter_Metric"(Handle, Handle, u64, u32, u8, *const u8, *const f64) -> c_int;
@@ -259,16 +262,17 @@ impl Archive {
         probe.map_err(|cause| cause.to_string())
     }
 
-    fn string(&mut self, text: &str) -> Result<u32> {
+    pub fn string(&mut self, text: &str) -> Result<u32> {
         let text = text[..text.floor_char_boundary(TEXT_LIMIT_BYTES)].replace('\0', " ") + "\0";
         call!(self.string(self.definitions, self.strings, text.as_ptr().cast()))?;
         self.strings += 1;
         Ok(self.strings - 1)
     }
 
-    pub fn define_attribute(&mut self, id: u32, name: &str) -> Result<()> {
+    pub fn define_attribute(&mut self, id: u32, name: &str, is_text: bool) -> Result<()> {
         let name = self.string(name)?;
-        call!(self.attribute(self.definitions, id, name, name, TYPE_UINT64))
+        let kind = if is_text { TYPE_STRING } else { TYPE_UINT64 };
+        call!(self.attribute(self.definitions, id, name, name, kind))
     }
 
     pub fn define_region(
@@ -347,6 +351,11 @@ impl Archive {
         call!(self.add_attribute(self.attributes, id, value))
     }
 
+    /// Like [`Self::add_attribute`], with a string that is defined.
+    pub fn add_text(&mut self, id: u32, string: u32) -> Result<()> {
+        call!(self.add_text(self.attributes, id, string))
+    }
+
     pub fn enter(&mut self, events: &mut Events, ns: u64, region: u32) -> Result<()> {
         events.count += 1;
         call!(self.enter(events.writer, self.attributes, ns, region))
@@ -369,7 +378,7 @@ impl Archive {
         group: u32,
         is_stream: bool,
     ) -> Result<()> {
-        self.check_room(events.count > FILE_BUFFER_BYTES as u64 / 64)?;
+        self.check_room(events.count > FILE_BUFFER_BYTES as u64 / EVENT_LIMIT_BYTES)?;
         call!(self.close_event_writer(self.archive, events.writer))?;
         // SAFETY: the archive is open. Readers expect this file though it stays empty.
         let local = unsafe { (self.api.local_writer)(self.archive, events.location) };

@@ -1,5 +1,6 @@
 //! OTF2 archives, through the system's library: one for all processes.
 
+mod attributes;
 mod library;
 mod trace;
 

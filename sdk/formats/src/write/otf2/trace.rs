@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use rocprof_events::{ClockReading, Event, Process};
 
-use super::library::{Archive, Events, Result, UNDEFINED};
-use crate::write::timeline::{Lanes, Layout, Slice, Track};
+use super::attributes::Attributes;
+use super::library::{Archive, Events, Result, TEXT_LIMIT_BYTES, UNDEFINED};
+use crate::cells::PROCESS_PROPERTY;
+use crate::write::timeline::{Lanes, Layout, Track};
 use crate::{StatsDomain, facts, names};
 
-const ATTRIBUTES: [&str; 4] = ["correlation_id", "bytes", "unfinished", "measured_end_ns"];
 const ROOT_NODE: u32 = 0;
 
 /// Past this many, known regions are forgotten and defined again, so that memory stays bounded.
@@ -32,6 +33,7 @@ impl Location {
 
 pub(super) struct Trace {
     archive: Archive,
+    attributes: Attributes,
     layout: Layout,
     tracks: BTreeMap<Track, (Lanes, Vec<Location>)>,
     /// By kind of record, then by name.
@@ -48,12 +50,10 @@ pub(super) struct Trace {
 
 impl Trace {
     pub fn new(mut archive: Archive, layout: Layout) -> Result<Self> {
-        for (name, id) in ATTRIBUTES.into_iter().zip(0..) {
-            archive.define_attribute(id, name)?;
-        }
         archive.define_node(ROOT_NODE, "machine", "machine", UNDEFINED)?;
         Ok(Self {
             archive,
+            attributes: Attributes::default(),
             layout,
             tracks: BTreeMap::new(),
             regions: HashMap::default(),
@@ -88,9 +88,7 @@ impl Trace {
         }
         let location = &mut locations[lane];
         location.leave_until(&mut self.archive, span.start_ns)?;
-        for (value, id) in attributes(&slice, event).into_iter().zip(0..) {
-            value.map_or(Ok(()), |value| self.archive.add_attribute(id, value))?;
-        }
+        self.attributes.add(&mut self.archive, process, event)?;
         self.archive
             .enter(&mut location.events, span.start_ns, region)?;
         location.open.push((span.end_ns, region));
@@ -145,6 +143,7 @@ impl Trace {
             self.archive
                 .define_property(host_group, &fact.key, value.trim_end())?;
         }
+        self.describe(host_group, process)?;
         let is_stream =
             |t: &Track| !matches!(t, Track::Thread(_) | Track::ProcessRanges | Track::Memory);
         if self.tracks.keys().any(is_stream) {
@@ -177,6 +176,19 @@ impl Trace {
         Ok(())
     }
 
+    /// In as many pieces as its length needs.
+    fn describe(&mut self, group: u32, process: &Process) -> Result<()> {
+        let description = facts::description(process);
+        let (mut rest, mut at) = (description.as_str(), 0);
+        while !rest.is_empty() {
+            let (piece, more) = rest.split_at(rest.floor_char_boundary(TEXT_LIMIT_BYTES));
+            let name = format!("{PROCESS_PROPERTY}{at}");
+            self.archive.define_property(group, &name, piece)?;
+            (rest, at) = (more, at + 1);
+        }
+        Ok(())
+    }
+
     pub fn has_events(&self) -> bool {
         self.location_count > 0
     }
@@ -191,26 +203,6 @@ impl Trace {
         self.archive
             .close(start_ns, self.last_ns - start_ns, self.clock.map(on_wall))
     }
-}
-
-/// In the order of [`ATTRIBUTES`].
-fn attributes(slice: &Slice<'_>, event: &Event<'_>) -> [Option<u64>; 4] {
-    let bytes = match event {
-        Event::Copy(copy) => copy.bytes,
-        Event::Allocation(block) => Some(block.bytes),
-        Event::Scratch(scratch) => Some(scratch.bytes),
-        _ => None,
-    };
-    [
-        Some(slice.correlation.0).filter(|id| *id != 0),
-        bytes,
-        slice.unfinished.then_some(1),
-        slice
-            .span
-            .duration_ns()
-            .is_none()
-            .then_some(slice.span.end_ns),
-    ]
 }
 
 fn role_and_paradigm(process: &Process, event: &Event<'_>) -> (u8, u8) {

@@ -8,7 +8,6 @@ use rocprof_events::{
     AgentIndex, AllocationKind, CounterIndex, Event, GaugeIndex, MarkerKind, Process, QueueId,
     ScratchKind, Span,
 };
-use serde_json::json;
 
 use super::annotations::{Annotations, category};
 use super::packets::{Packets, Task};
@@ -16,7 +15,7 @@ use super::stacks::FlameChart;
 use super::tasks::Tasks;
 use crate::perfetto::{Category, PROCESS_METADATA, event, track};
 use crate::write::timeline::{Lanes, Layout, Track};
-use crate::{Named, agent, facts};
+use crate::{Named, facts};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Gauge {
@@ -80,8 +79,7 @@ impl ProcessTracks {
 
     /// Stores what the trace has no other place for, unless it is stored already.
     pub fn describe(&mut self, packets: &mut Packets, process: &Process) {
-        let json = json!({"facts": facts::of(process), "agents": agent::all_to_json(process)});
-        let description = json.to_string();
+        let description = facts::description(process);
         if description != self.description {
             packets.metadata(&format!("{PROCESS_METADATA}{}", self.uuid), &description);
             self.description = description;

@@ -7,11 +7,15 @@ mod rows;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use rocprof_events::{Error, Event, Process, Result};
+use rocprof_events::{Error, Event, Process, Result, Sink};
 
-use crate::destination::{cannot_write, hidden_file};
+use super::cells::table_of;
+use super::file::{cannot_write, hidden_file};
+use crate::cells::Table;
+use crate::{Named, facts};
 use part::Part;
 
 /// After a failure it writes no more, and leaves the telling to [`Self::finish`].
@@ -33,39 +37,6 @@ impl Dataset {
         }
     }
 
-    pub fn event(&mut self, process: &Process, event: &Event<'_>) {
-        if !matches!(event, Event::Counters(counters) if counters.values.is_empty()) {
-            self.add(rows::table_of(event), process, |part| {
-                rows::event(part, process, event)
-            });
-        }
-    }
-
-    pub fn end(&mut self, process: &Process) {
-        if self.parts.is_empty() && process.notices.is_empty() {
-            return;
-        }
-        self.add("processes", process, |part| rows::process(part, process));
-        for agent in &process.agents {
-            self.add("agents", process, |part| rows::agent(part, process, agent));
-        }
-        for notice in &process.notices {
-            self.add("notices", process, |part| {
-                rows::notice(part, process, notice)
-            });
-        }
-        let name = self.file_name(process);
-        for (table, part) in std::mem::take(&mut self.parts) {
-            let path = partition(&self.root, table, process).join(&name);
-            if self.failure.is_none() {
-                self.failure = part
-                    .commit(&path)
-                    .err()
-                    .map(|cause| cannot_write(&path, cause));
-            }
-        }
-    }
-
     /// The dataset's folder, if anything was written to it.
     pub fn finish(self) -> Result<Option<PathBuf>> {
         self.failure
@@ -74,19 +45,20 @@ impl Dataset {
 
     fn add(
         &mut self,
-        table: &'static str,
+        table: Table,
         process: &Process,
         write: impl FnOnce(&mut Part) -> parquet::errors::Result<()>,
     ) {
         if self.failure.is_some() {
             return;
         }
+        let table = table.name();
         let folder = || partition(&self.root, table, process);
         let part = match self.parts.entry(table) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
-            Entry::Vacant(entry) => {
-                hidden_file(&folder()).map(|file| entry.insert(Part::new(file)))
-            }
+            Entry::Vacant(entry) => fs::create_dir_all(folder())
+                .and_then(|()| hidden_file(&folder()))
+                .map(|file| entry.insert(Part::new(file))),
         };
         let written = part.map_err(Into::into).and_then(write);
         self.failure = written.err().map(|cause| cannot_write(&folder(), cause));
@@ -102,6 +74,47 @@ impl Dataset {
             self.names.insert((process.rank, name.clone()));
         }
         name + ".parquet"
+    }
+}
+
+impl Sink for Dataset {
+    fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
+        if !matches!(event, Event::Counters(counters) if counters.values.is_empty()) {
+            self.add(table_of(event), process, |part| {
+                rows::event(part, process, event)
+            });
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, process: &Process) -> Result<()> {
+        if self.parts.is_empty() && process.notices.is_empty() {
+            return Ok(());
+        }
+        self.add(Table::Processes, process, |part| {
+            rows::process(part, process)
+        });
+        for agent in &process.agents {
+            self.add(Table::Agents, process, |part| {
+                rows::agent(part, process, agent)
+            });
+        }
+        for notice in &process.notices {
+            self.add(Table::Notices, process, |part| {
+                rows::notice(part, process, notice)
+            });
+        }
+        let (name, description) = (self.file_name(process), facts::description(process));
+        for (table, part) in std::mem::take(&mut self.parts) {
+            let path = partition(&self.root, table, process).join(&name);
+            if self.failure.is_none() {
+                self.failure = part
+                    .commit(&path, table, &description)
+                    .err()
+                    .map(|cause| cannot_write(&path, cause));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -14,66 +14,50 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use tempfile::NamedTempFile;
 
-/// Raised only by a change that an older query would misread.
-const VERSION: &str = "1";
+use crate::Named;
+use crate::cells::{
+    Cell, DATASET_VERSION, Key, PROCESS_METADATA, TABLE_METADATA, VERSION_METADATA,
+};
+use crate::write::cells::Row;
+
 const GROUP_ROWS: usize = 100_000;
 const GROUP_TEXT_BYTES: usize = 16 << 20;
 
-/// The type of a column's cells. Each can be null.
-pub trait Cell {
-    fn empty_column() -> Values;
-
-    /// False for a null.
-    fn push(self, values: &mut Values, texts: &mut Texts) -> bool;
-}
-
-pub enum Values {
+enum Values {
     Whole(Vec<i64>),
     Real(Vec<f64>),
     Truth(Vec<bool>),
     Text(Vec<ByteArray>),
 }
 
-macro_rules! cells {
-    ($($type:ty as $variant:ident: $convert:expr;)+) => {$(
-        impl Cell for $type {
-            fn empty_column() -> Values {
-                Values::$variant(Vec::new())
-            }
-
-            fn push(self, values: &mut Values, texts: &mut Texts) -> bool {
-                let Values::$variant(all) = values else { return false };
-                let convert: fn(Self, &mut Texts) -> _ = $convert;
-                all.push(convert(self, texts));
-                true
-            }
+impl Values {
+    fn like(cell: Cell<'_>) -> Self {
+        match cell {
+            Cell::Whole(_) => Self::Whole(Vec::new()),
+            Cell::Real(_) => Self::Real(Vec::new()),
+            Cell::Truth(_) => Self::Truth(Vec::new()),
+            Cell::Text(_) => Self::Text(Vec::new()),
         }
-    )+};
-}
-
-// Spark has no unsigned types, so a number from 2^63 keeps its bits and not its value.
-cells! {
-    i64 as Whole: |number, _| number;
-    u64 as Whole: |number, _| number.cast_signed();
-    u32 as Whole: |number, _| number.into();
-    f64 as Real: |number, _| number;
-    bool as Truth: |truth, _| truth;
-    &str as Text: |text, texts| texts.share(text);
-}
-
-impl<T: Cell> Cell for Option<T> {
-    fn empty_column() -> Values {
-        T::empty_column()
     }
 
-    fn push(self, values: &mut Values, texts: &mut Texts) -> bool {
-        self.is_some_and(|cell| cell.push(values, texts))
+    /// False for a null.
+    #[inline]
+    fn push(&mut self, cell: Cell<'_>, texts: &mut Texts) -> bool {
+        match (self, cell) {
+            // Spark has no unsigned types, so a number from 2^63 keeps its bits and not its value.
+            (Self::Whole(all), Cell::Whole(Some(number))) => all.push(number.cast_signed()),
+            (Self::Real(all), Cell::Real(Some(number))) => all.push(number),
+            (Self::Truth(all), Cell::Truth(Some(truth))) => all.push(truth),
+            (Self::Text(all), Cell::Text(Some(text))) => all.push(texts.share(text)),
+            _ => return false,
+        }
+        true
     }
 }
 
 /// The texts of a row group, each held once.
 #[derive(Default)]
-pub struct Texts {
+struct Texts {
     known: HashMap<Box<str>, ByteArray>,
     bytes: usize,
 }
@@ -88,7 +72,7 @@ impl Texts {
 }
 
 struct Column {
-    name: &'static str,
+    key: Key,
     values: Values,
     /// 1 for a value and 0 for a null.
     levels: Vec<i16>,
@@ -102,7 +86,8 @@ impl Column {
             Values::Truth(_) => (Physical::BOOLEAN, None),
             Values::Text(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
-        let column = Type::primitive_type_builder(self.name, physical).with_logical_type(logical);
+        let column =
+            Type::primitive_type_builder(self.key.name(), physical).with_logical_type(logical);
         column
             .with_repetition(Repetition::OPTIONAL)
             .build()
@@ -139,6 +124,24 @@ pub struct Part {
     rows: usize,
 }
 
+impl Row for Part {
+    #[inline]
+    fn put(&mut self, key: Key, cell: Cell<'_>) {
+        if self.next_column == self.columns.len() {
+            self.columns.push(Column {
+                key,
+                values: Values::like(cell),
+                levels: Vec::new(),
+            });
+        }
+        let column = &mut self.columns[self.next_column];
+        debug_assert_eq!(column.key, key);
+        let is_given = column.values.push(cell, &mut self.texts);
+        column.levels.push(is_given.into());
+        self.next_column += 1;
+    }
+}
+
 impl Part {
     pub fn new(file: NamedTempFile) -> Self {
         Self {
@@ -149,23 +152,6 @@ impl Part {
             next_column: 0,
             rows: 0,
         }
-    }
-
-    pub fn cell<T: Cell>(&mut self, name: &'static str, cell: T) -> &mut Self {
-        if self.next_column == self.columns.len() {
-            self.columns.push(Column {
-                name,
-                values: T::empty_column(),
-                levels: Vec::new(),
-            });
-        }
-        let column = &mut self.columns[self.next_column];
-        debug_assert_eq!(column.name, name);
-        column
-            .levels
-            .push(cell.push(&mut column.values, &mut self.texts).into());
-        self.next_column += 1;
-        self
     }
 
     pub fn end_row(&mut self) -> Result<()> {
@@ -186,11 +172,9 @@ impl Part {
         let schema = Type::group_type_builder("schema")
             .with_fields(fields)
             .build()?;
-        let version = KeyValue::new("rocprof.dataset.version".to_owned(), VERSION.to_owned());
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
-            .set_dictionary_page_size_limit(256 << 10)
-            .set_key_value_metadata(Some(vec![version]));
+            .set_dictionary_page_size_limit(256 << 10);
         let file = self.file.as_file().try_clone()?;
         SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))
     }
@@ -208,11 +192,20 @@ impl Part {
         group.close().map(drop)
     }
 
-    pub fn commit(mut self, path: &Path) -> Result<()> {
+    pub fn commit(mut self, path: &Path, table: &str, description: &str) -> Result<()> {
         if self.rows > 0 {
             self.write_group()?;
         }
-        self.writer.map(SerializedFileWriter::close).transpose()?;
+        if let Some(mut writer) = self.writer {
+            for (key, value) in [
+                (VERSION_METADATA, &*DATASET_VERSION.to_string()),
+                (TABLE_METADATA, table),
+                (PROCESS_METADATA, description),
+            ] {
+                writer.append_key_value_metadata(KeyValue::new(key.to_owned(), value.to_owned()));
+            }
+            writer.close()?;
+        }
         self.file.as_file().sync_data()?;
         self.file.persist(path).map_err(|cause| cause.error)?;
         Ok(())

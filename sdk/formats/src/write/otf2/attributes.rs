@@ -1,0 +1,105 @@
+//! The cells of an event, as attributes of the entry to its region.
+
+use foldhash::HashMap;
+use rocprof_events::{Event, Process};
+
+use super::library::{Archive, Result};
+use crate::Named;
+use crate::cells::{Cell, Key};
+use crate::write::cells::{self, Row};
+
+/// Past this many, known texts are forgotten and defined again, so that memory stays bounded.
+const KNOWN_TEXT_LIMIT: usize = 100_000;
+
+pub(super) struct Attributes {
+    /// By [`Key`]. Each is defined when first used.
+    ids: [Option<u32>; Key::ALL.len()],
+    count: u32,
+    texts: HashMap<String, u32>,
+}
+
+impl Default for Attributes {
+    fn default() -> Self {
+        Self {
+            ids: [None; _],
+            count: 0,
+            texts: HashMap::default(),
+        }
+    }
+}
+
+impl Attributes {
+    /// They apply to the archive's next event.
+    pub fn add(
+        &mut self,
+        archive: &mut Archive,
+        process: &Process,
+        event: &Event<'_>,
+    ) -> Result<()> {
+        let mut entry = Entry {
+            known: self,
+            archive,
+            outcome: Ok(()),
+        };
+        cells::event(&mut entry, process, event);
+        let span = event.span();
+        if span.duration_ns().is_none() {
+            entry.cell(Key::MeasuredEnd, span.end_ns);
+        }
+        entry.outcome
+    }
+
+    fn id(&mut self, archive: &mut Archive, key: Key, is_text: bool) -> Result<u32> {
+        if let Some(id) = self.ids[key as usize] {
+            return Ok(id);
+        }
+        let id = *self.ids[key as usize].insert(self.count);
+        self.count += 1;
+        archive.define_attribute(id, key.name(), is_text)?;
+        Ok(id)
+    }
+
+    fn number(&mut self, archive: &mut Archive, key: Key, number: u64) -> Result<()> {
+        let id = self.id(archive, key, false)?;
+        archive.add_attribute(id, number)
+    }
+
+    fn text(&mut self, archive: &mut Archive, key: Key, text: &str) -> Result<()> {
+        let id = self.id(archive, key, true)?;
+        if let Some(&string) = self.texts.get(text) {
+            return archive.add_text(id, string);
+        }
+        if self.texts.len() >= KNOWN_TEXT_LIMIT {
+            self.texts.clear();
+        }
+        let string = archive.string(text)?;
+        self.texts.insert(text.to_owned(), string);
+        archive.add_text(id, string)
+    }
+}
+
+struct Entry<'a> {
+    known: &'a mut Attributes,
+    archive: &'a mut Archive,
+    outcome: Result<()>,
+}
+
+impl Row for Entry<'_> {
+    fn put(&mut self, key: Key, cell: Cell<'_>) {
+        use Key::{Domain, Instruction, KernelName, Name, RuntimeInternal};
+        let is_in_region = matches!(
+            key,
+            Name | KernelName | Instruction | Domain | RuntimeInternal
+        );
+        if is_in_region || self.outcome.is_err() {
+            return;
+        }
+        self.outcome = match cell {
+            Cell::Truth(Some(false)) if key == Key::Unfinished => Ok(()),
+            Cell::Truth(Some(truth)) => self.known.number(self.archive, key, truth.into()),
+            Cell::Whole(Some(number)) => self.known.number(self.archive, key, number),
+            Cell::Text(Some(text)) => self.known.text(self.archive, key, text),
+            _ => Ok(()),
+        };
+    }
+}
