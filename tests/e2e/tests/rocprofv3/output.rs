@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use rocprof_test_harness::on_each_rocm;
+use rocprof_test_harness::{on_each_rocm, product};
 use rocprof_test_perfetto::Engine;
 
 use crate::support::matching::{assert_slices, match_all};
@@ -278,5 +278,37 @@ fn the_closing_lines_give_top_kernels_files_and_the_next_command() {
         assert!(place("gate") < place("busy"));
         assert_says(&run, &["job_kernel_trace.csv"]);
         assert_says(&run, &["analyze", "out"]);
+    });
+}
+
+#[test]
+fn a_long_export_shows_its_progress_on_a_terminal() {
+    on_one(|profiler| {
+        let (rocprofv3, steps) = (product("rocprofv3"), profiler.fixture("steps"));
+        let on_terminal = |launches: u32| {
+            let line = format!(
+                r#"stty cols 80 rows 24; "$TOOL" --sys-trace -- "$STEPS" launch={launches} sync"#
+            );
+            let mut command = profiler.command("script");
+            command.args(["-qec", &line, "/dev/null"]);
+            command.env("TOOL", &rocprofv3).env("STEPS", &steps);
+            profiler
+                .run(command.env("TERM", "xterm"))
+                .succeeded()
+                .stdout
+        };
+        assert!(!on_terminal(10).contains("rocprofv3: writing"));
+        let shown = on_terminal(120_000);
+        let frames: Vec<_> = shown.split("rocprofv3: writing").skip(1).collect();
+        let percent = |frame: &&str| -> u32 {
+            let before = frame.split_once('%').unwrap().0;
+            before.rsplit(' ').next().unwrap().parse().unwrap()
+        };
+        let percents: Vec<_> = frames.iter().map(percent).collect();
+        assert!(
+            percents.is_sorted() && percents.first() < percents.last(),
+            "{shown}"
+        );
+        assert!(frames.last().unwrap().contains("\x1b[2K"), "{shown}");
     });
 }
