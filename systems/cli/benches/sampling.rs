@@ -14,10 +14,10 @@ const SAMPLE: &str = env!("CARGO_BIN_EXE_rocprof-sys-sample");
 const PERF: &str = "perf record -q -N -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains --switch-events -o perf.data";
 const PERF_REPORT: &str = "perf report -i perf.data --stdio";
 
-/// Short runs in turn, since a shared machine's speed drifts by more than is to be measured. For
-/// that reason too the verdict goes by the first decile of the blocks, which take some 20 ms each.
-const ROUNDS: usize = 20;
-const SHORT_BLOCKS: u32 = 35;
+/// Short runs in turn, each compared with the others of its round, since a shared machine's speed
+/// drifts by more than is to be measured. A block takes some 20 ms.
+const ROUNDS: usize = 180;
+const SHORT_BLOCKS: u32 = 12;
 const LONG_BLOCKS: u32 = 250;
 const NOISE_POINTS: f64 = 0.5;
 
@@ -105,37 +105,51 @@ fn main() -> ExitCode {
     }
 }
 
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Prints and returns the median of the rounds' ratios in percent, with its 95% interval.
+fn slower(what: &str, seconds: &[f64], baseline: &[f64]) -> f64 {
+    let percent = |(own, base): (&f64, &f64)| (own / base - 1.0) * 100.0;
+    let mut all: Vec<f64> = seconds.iter().zip(baseline).map(percent).collect();
+    all.sort_by(f64::total_cmp);
+    // The rank of a median is binomial: two standard deviations are the root of the count.
+    let (middle, reach) = (all.len() / 2, all.len().isqrt());
+    let (low, high) = (all[middle - reach], all[middle + reach]);
+    println!("  {what}: {:.1}% ({low:.1} to {high:.1})", all[middle]);
+    all[middle]
+}
+
 fn slowdown(bench: &Bench) -> bool {
     let ours = format!("{SAMPLE} -q -o short -T off --rocpd off");
+    // Python's speed varies with its addresses, so those are the same in each run.
     let tools = [
         String::new(),
         format!("{ours} --"),
-        PERF.to_owned(),
+        format!("{PERF} --no-bpf-event"),
         format!("{ours} --method timers --"),
-    ];
-    let mut blocks: [Vec<f64>; 4] = Default::default();
+    ]
+    .map(|tool| format!("{tool} setarch -R"));
+    let mut rounds: [Vec<f64>; 4] = Default::default();
     for at in (0..ROUNDS).flat_map(|round| (0..4).map(move |turn| (round + turn) % 4)) {
-        blocks[at].extend(bench.work(&tools[at], SHORT_BLOCKS).0);
+        rounds[at].push(median(bench.work(&tools[at], SHORT_BLOCKS).0));
     }
-    blocks
-        .iter_mut()
-        .for_each(|own| own.sort_by(f64::total_cmp));
-    println!(
-        "Slowdown of a block of work, over {ROUNDS} runs of {SHORT_BLOCKS} blocks with each tool:"
+    let [alone, ours, perf, timers] = &rounds;
+    println!("Slowdown of a block of work, over {ROUNDS} rounds of {SHORT_BLOCKS} blocks:");
+    slower("perf at 999 Hz", perf, alone);
+    slower("our timers at 199 Hz", timers, alone);
+    let (cost, excess) = (
+        slower("ours", ours, alone),
+        slower("ours over perf", ours, perf),
     );
-    let [(perf, ours), _] = [("first decile", 10), ("median", 2)].map(|(name, divisor)| {
-        let seconds = blocks.each_ref().map(|own| own[own.len() / divisor]);
-        let [_, ours, perf, timers] = seconds.map(|own| (own / seconds[0] - 1.0) * 100.0);
-        let alone = seconds[0] * 1e3;
-        println!("  {name}, {alone:.1} ms: perf at 999 Hz {perf:.1}%, ours {ours:.1}%, our timers at 199 Hz {timers:.1}%");
-        (perf, ours)
-    });
     verdict(
         format!("under {MAX_SLOWDOWN_PERCENT}%"),
-        ours < MAX_SLOWDOWN_PERCENT,
+        cost < MAX_SLOWDOWN_PERCENT,
     ) & verdict(
         format!("no more than perf's, within {NOISE_POINTS} points"),
-        ours <= perf + NOISE_POINTS,
+        excess <= NOISE_POINTS,
     )
 }
 
