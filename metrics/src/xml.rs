@@ -201,5 +201,10 @@ fn tidied(mut element: Element) -> Element {
 }
 
 pub(crate) fn single_spaced(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut spaced = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        spaced.extend([word, " "]);
+    }
+    spaced.pop();
+    spaced
 }

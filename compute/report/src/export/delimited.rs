@@ -1,5 +1,6 @@
 //! Any table as CSV or TSV.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use csv::{QuoteStyle, WriterBuilder};
@@ -50,29 +51,35 @@ impl<'a> Delimited<'a> {
         let mut writer = builder.from_writer(Vec::new());
         let columns = Vec::from_iter(table.data_columns());
         if !std::mem::replace(&mut self.has_headings, true) {
-            writer.write_record(columns.iter().map(|column| self.text(&column.name)))?;
+            writer.write_record(columns.iter().map(|column| self.text(&column.name).into_owned()))?;
         }
         for row in 0..table.height() {
-            writer.write_record(columns.iter().map(|column| self.field(column.cell(row))))?;
+            for column in &columns {
+    writer.write_field(&*self.field(column.cell(row)))?;
+}
+writer.write_record(None::<&[u8]>)?;
         }
         writer.flush()?;
         self.out.write_all(writer.get_ref())
     }
 
-    fn field(&self, cell: Cell<'_>) -> String {
+    fn field<'c>(&self, cell: Cell<'c>) -> Cow<'c, str> {
+        let plain = cell.to_text().unwrap_or_default();
         match cell {
-            Cell::Text(_) | Cell::Texts(_) => self.text(&cell.to_text().unwrap_or_default()),
-            _ => cell.to_text().unwrap_or_default().into_owned(),
+            Cell::Text(text) => self.text(text),
+            Cell::Texts(_) => self.text(&plain).into_owned().into(),
+            _ => plain,
         }
     }
 
-    fn text(&self, text: &str) -> String {
+    fn text<'c>(&self, text: &'c str) -> Cow<'c, str> {
         match printable(text) {
             // A spreadsheet would read on after the quote, over the next tabs.
             text if self.is_tsv && !self.has_raw_cells && text.starts_with('"') => {
-                format!("'{text}")
+                format!("'{text}").into()
             }
-            text => spreadsheet_cell(&text, self.has_raw_cells).into_owned(),
+            Cow::Borrowed(text) => spreadsheet_cell(text, self.has_raw_cells),
+            text => spreadsheet_cell(&text, self.has_raw_cells).into_owned().into(),
         }
     }
 }

@@ -114,8 +114,10 @@ impl Sink for Collector {
     fn end(&mut self, process: &Process) -> events::Result<()> {
         self.passes.end(process)?;
         // After `pmc_perf.csv` come the level files, which repeat much of it.
-        if self.counter_files.is_joined && !self.is_elsewhere {
-            self.passes.wanted = self.builder.panels().map(counters_of_levels);
+        if self.counter_files.is_joined && !self.is_elsewhere
+            && let Some((wanted, panels)) = self.passes.wanted.as_mut().zip(self.builder.panels())
+        {
+            keep_levels(wanted, panels);
         }
         Ok(())
     }
@@ -148,15 +150,14 @@ fn used_counters(panels: &Panels) -> HashSet<String> {
         .collect()
 }
 
-/// The sums of the levels, and the counters that formulas divide them by.
-fn counters_of_levels(panels: &Panels) -> HashSet<String> {
-    let mut counters = used_counters(panels);
-    counters.retain(|name| name.ends_with(&accumulator("")));
+/// Keeps the sums of the levels, and the counters that formulas divide them by.
+fn keep_levels(counters: &mut HashSet<String>, panels: &Panels) {
+    let ending = accumulator("");
+    counters.retain(|name| name.ends_with(&ending));
     let definitions = panels.definitions().iter();
     for definition in definitions.filter(|definition| definition.level.is_some()) {
         counters.extend(definition.formula.names().into_iter().map(loose_name));
     }
-    counters
 }
 
 struct Builder {

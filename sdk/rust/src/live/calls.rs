@@ -5,7 +5,8 @@ use rocprof_protocol::tool::{Function, Hub, Shape, Slot, domain};
 use super::Control;
 use super::control::Item;
 use super::markers::{self, Ranges};
-use super::setup::Watcher;
+use super::setup::{Watch, Watcher};
+use crate::client::Externals;
 use crate::{Call, Event, Origin, Span, Topic, Value};
 
 /// A call in progress, as [`Setup::on_call`](crate::Setup::on_call) shows it.
@@ -19,8 +20,7 @@ struct Row {
     name: &'static str,
     function: Function,
     parameters: Vec<&'static str>,
-    /// Positions in [`Calls::watchers`].
-    watchers: Vec<usize>,
+    watchers: Vec<&'static Watch>,
     is_event: bool,
     marker: Option<markers::Role>,
 }
@@ -28,7 +28,7 @@ struct Row {
 pub(super) struct Calls {
     control: Control,
     rows: Vec<Row>,
-    watchers: Vec<Watcher>,
+    externals: &'static Externals,
     ranges: Ranges,
 }
 
@@ -50,6 +50,8 @@ impl Calls {
         topics: &[Topic],
         watchers: Vec<(Vec<Topic>, Watcher)>,
     ) -> Self {
+        // Calls may come until the process ends.
+        let watchers: &'static [_] = watchers.leak();
         let row = |function: Function| {
             let is_among =
                 |topics: &[Topic]| topic(function.domain).is_some_and(|it| topics.contains(&it));
@@ -59,17 +61,15 @@ impl Calls {
                 name,
                 function,
                 parameters: declarations.split_terminator(',').step_by(2).collect(),
-                watchers: (0..watchers.len())
-                    .filter(|&at| is_among(&watchers[at].0))
-                    .collect(),
-                is_event: is_among(topics),
+                watchers: watchers.iter().filter(|(topics, _)| is_among(topics)).map(|(_, watcher)| &**watcher).collect(),
+is_event: is_among(topics),
                 marker: markers::Role::of(name),
             }
         };
         Self {
             control,
             rows: crate::client::functions(hub).map(row).collect(),
-            watchers: watchers.into_iter().map(|(_, watcher)| watcher).collect(),
+            externals: &control.controls().externals,
             ranges: Ranges::default(),
         }
     }
@@ -89,7 +89,7 @@ impl Calls {
     pub fn take(&self, call: &rocprof_protocol::tool::Call<'_>, slot: &mut Slot) {
         let (row, externals) = (
             &self.rows[call.row as usize],
-            &self.control.controls().externals,
+            self.externals,
         );
         let external = if call.has_returned {
             slot.external
@@ -101,8 +101,9 @@ impl Calls {
             call,
             external,
         };
-        for &at in &row.watchers {
-            self.watchers[at](&live);
+        match row.watchers[..] {
+            [only] => only(&live),
+            ref all => all.iter().for_each(|watcher| watcher(&live)),
         }
         match (call.has_returned, row.is_event) {
             // An id that a callback has just pushed is for this call too.

@@ -5,7 +5,8 @@ use crate::client::counters::{self, Set};
 use super::{Control, LiveCall};
 use crate::{Dispatch, Result, Topic};
 
-pub(super) type Watcher = Box<dyn Fn(&LiveCall<'_>) + Send + Sync>;
+pub(super) type Watch = dyn Fn(&LiveCall<'_>) + Send + Sync;
+pub(super) type Watcher = Box<Watch>;
 pub(super) type Chooser = Box<dyn Fn(&Dispatch) -> Option<CounterSet> + Send + Sync>;
 
 /// Takes a tool's subscriptions. [`tool!`](crate::tool) passes it to the tool's set-up.
