@@ -30,5 +30,37 @@ fn main() -> Result<()> {
     ratios.sort_by(f64::total_cmp);
     let median = ratios[PAIRS / 2];
     println!("  {median:.2} times DuckDB's time; the target is 1.2 times, in 700 MB");
+    std::fs::remove_file(file)?;
+    predictions(
+        &write(Format::Rocpd, folder.path(), 0, records, false)?,
+        records,
+    )
+}
+
+/// Choosing all dispatches by number gives the report without graph, path and predictions.
+fn predictions(file: &std::path::Path, records: u64) -> Result<()> {
+    println!("a database of {records} calls, kernels and copies, in steps:");
+    let analyze = |options: &[&str]| {
+        let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
+        measure(
+            analyze
+                .arg("analyze")
+                .arg(file)
+                .args(options)
+                .stdout(Stdio::null()),
+        )
+    };
+    let without = analyze(&["--dispatch", &format!("1-{records}")])?;
+    println!("  without predictions {without}");
+    for (what, options) in [
+        ("with them", &[][..]),
+        ("with a what-if", &["--what-if", "kernel:stencil_1<=0.5"]),
+    ] {
+        let with = analyze(options)?;
+        println!(
+            "  {what} {with}: {:.2} times; the target is 2",
+            with.seconds / without.seconds
+        );
+    }
     Ok(())
 }

@@ -25,6 +25,7 @@ const SECTIONS: [(&str, &[StatsDomain]); 6] = {
                 RcclApi,
                 RocDecodeApi,
                 RocJpegApi,
+                OpenClApi,
                 MpiApi,
                 PthreadApi,
             ],

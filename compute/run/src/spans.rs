@@ -114,7 +114,7 @@ pub enum TrackKind {
     ProcessRanges,
     /// PyTorch's Python frames and modules.
     Python,
-    /// Points in time.
+    /// Points in time, and what a GPU or the driver did besides work.
     Marks,
     Gpu(Stream),
 }

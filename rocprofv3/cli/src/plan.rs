@@ -16,7 +16,14 @@ pub fn tracing(options: &Options) -> Tracing {
     let runtime = (o.runtime_trace.or(o.sys_trace)).or(o.torch_trace.filter(|&on| on));
     let (hsa, kokkos) = (o.hsa_trace.or(o.sys_trace), o.kokkos_trace.filter(|&on| on));
     let choices = [
-        (Tracing::KERNELS, o.kernel_trace.or(runtime)),
+        (
+            Tracing::KERNELS,
+            o.kernel_trace
+                .or(needs_kernels(o).then_some(true))
+                .or(runtime),
+        ),
+        (Tracing::HIP_EVENTS, o.hip_event_trace),
+        (Tracing::HIP_GRAPHS, o.hip_graph_trace),
         (Tracing::COPIES, o.memory_copy_trace.or(runtime)),
         (Tracing::ALLOCATIONS, o.memory_allocation_trace.or(runtime)),
         (Tracing::SCRATCH, o.scratch_memory_trace.or(runtime)),
@@ -37,6 +44,10 @@ pub fn tracing(options: &Options) -> Tracing {
     ];
     let chosen = choices.into_iter().filter(|&(_, switch)| is_on(switch));
     chosen.fold(Tracing::NOTHING, |all, (one, _)| all | one)
+}
+
+fn needs_kernels(options: &Options) -> bool {
+    is_on(options.hip_event_trace) || is_on(options.hip_graph_trace)
 }
 
 pub fn kernel_names(options: &Options) -> KernelNames {
@@ -101,6 +112,14 @@ pub fn check(options: &Options) -> Result<()> {
         || is_on(options.selected_regions)
         || !options.collection_period.is_empty();
     let mistakes = [
+        (
+            needs_kernels(options) && !tracing.has(Tracing::KERNELS),
+            "--hip-event-trace and --hip-graph-trace need --kernel-trace",
+        ),
+        (
+            is_on(options.hip_event_trace) && counts,
+            "--hip-event-trace cannot be had with --pmc, which makes every kernel wait for its turn",
+        ),
         (
             records_nothing(options) && !has_tools(options),
             "nothing to trace: give --kernel-trace, --runtime-trace, --pmc or another option of --help",

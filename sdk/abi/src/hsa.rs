@@ -65,6 +65,16 @@ impl Packet {
             || (header as u8 == PACKET_VENDOR && EXTENDED_DISPATCHES.contains(&(self.setup as u8)))
     }
 
+    /// Whether a barrier with this header waits for a signal. `None` for any other packet.
+    #[inline]
+    pub fn barrier_waits(&self, header: u16) -> Option<bool> {
+        // Each kind has its first signal in the second word, and HIP fills those places in order.
+        let has_signal = self.workgroup[2] != 0 || self.reserved != 0 || self.grid[0] != 0;
+        let is_barrier = matches!(header as u8, PACKET_BARRIER_AND | PACKET_BARRIER_OR)
+            || (header as u8, self.setup as u8) == (PACKET_VENDOR, BARRIER_VALUE);
+        is_barrier.then_some(has_signal)
+    }
+
     /// The grid of a dispatch with this header, in work-items.
     #[inline]
     pub fn grid(&self, header: u16) -> [u32; 3] {
@@ -99,6 +109,9 @@ pub const PACKET_VENDOR: u8 = 0;
 pub const PACKET_INVALID: u8 = 1;
 pub const PACKET_DISPATCH: u8 = 2;
 pub const PACKET_BARRIER_AND: u8 = 3;
+const PACKET_BARRIER_OR: u8 = 5;
+/// The format of the vendor packet that waits for a signal to have a value.
+const BARRIER_VALUE: u8 = 2;
 /// In the low byte of a vendor packet's `setup`: a dispatch with a dependency, and one with a launch
 /// descriptor in its place. On gfx1250 HIP sends every kernel so.
 const EXTENDED_DISPATCHES: [u8; 2] = [3, 4];

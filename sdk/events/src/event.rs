@@ -82,6 +82,12 @@ pub enum Category {
     Fill,
     /// A packet that only orders the work of queues.
     Barrier,
+    /// A call or a piece of work on the critical path, drawn once more on a track of its own.
+    CriticalPath,
+    /// Work that had been submitted and had not finished when the recording ended.
+    InFlight,
+    /// A GPU touched memory that it may not, or failed in another way.
+    Fault,
 }
 
 impl Event<'_> {
@@ -227,6 +233,14 @@ impl Default for Marker<'_> {
 }
 
 impl Marker<'_> {
+    /// Whether it belongs among the program's marks and ranges, in files that have no categories.
+    pub fn is_named_range(&self) -> bool {
+        matches!(
+            self.category,
+            Category::Marker | Category::Operator | Category::Step
+        )
+    }
+
     /// Whether it is part of a Python call stack. Those outnumber the ranges that a program names,
     /// so summaries of ranges leave them out.
     pub fn is_python(&self) -> bool {

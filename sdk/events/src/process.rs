@@ -261,12 +261,29 @@ pub enum Domain {
     OpenMp,
     Pthread,
     Python,
+    OpenCl,
+    /// The barriers with which a GPU records HIP's events and waits for them.
+    HipEvent,
+    /// The launches of HIP's graphs.
+    HipGraph,
+    KfdPageMigrate,
+    KfdPageFault,
+    /// The driver took a process's queues off a GPU.
+    KfdQueue,
+    KfdUnmap,
+    KfdDropped,
 }
 
 impl Domain {
     /// Whether its calls are the program's own code, and not calls of a library's interface.
     pub fn is_program_code(self) -> bool {
         matches!(self, Self::UserFunction | Self::OpenMp | Self::Python)
+    }
+
+    /// Whether it is of what a GPU or the driver did. Such a record has the shape of a call, with its
+    /// fields as arguments, but no thread spends the time.
+    pub fn is_activity(self) -> bool {
+        self >= Self::HipEvent
     }
 
     /// Whether it is no part of ROCm.

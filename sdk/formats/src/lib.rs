@@ -29,6 +29,7 @@
 //! # Ok::<(), rocprof_events::Error>(())
 //! ```
 
+mod activity;
 mod agent;
 mod cells;
 pub mod delimited;

@@ -108,6 +108,14 @@ named!(Domain {
     OpenMp = "OMPT",
     Pthread = "PTHREAD_API",
     Python = "PYTHON_FUNCTION",
+    OpenCl = "OPENCL_API",
+    HipEvent = "HIP_EVENT",
+    HipGraph = "HIP_GRAPH",
+    KfdPageMigrate = "KFD_PAGE_MIGRATE",
+    KfdPageFault = "KFD_PAGE_FAULT",
+    KfdQueue = "KFD_QUEUE",
+    KfdUnmap = "KFD_EVENT_UNMAP_FROM_GPU",
+    KfdDropped = "KFD_EVENT_DROPPED_EVENTS",
 });
 
 named!(Category {
@@ -121,6 +129,9 @@ named!(Category {
     Copy = "copy",
     Fill = "fill",
     Barrier = "barrier",
+CriticalPath = "critical_path",
+InFlight = "in_flight",
+Fault = "fault",
 });
 
 named!(EdgeKind {
@@ -166,7 +177,7 @@ named!(ScratchKind {
 });
 
 /// The kinds of record that JSON and Perfetto files give by number: the position in this list.
-pub(crate) const KINDS: [&str; 37] = [
+pub(crate) const KINDS: [&str; 40] = [
     "NONE",
     "HSA_CORE_API",
     "HSA_AMD_EXT_API",
@@ -204,6 +215,9 @@ pub(crate) const KINDS: [&str; 37] = [
     "MPI_API",
     "PTHREAD_API",
     "PYTHON_FUNCTION",
+    "HIP_GRAPH",
+    "HIP_EVENT",
+    "OPENCL_API",
 ];
 
 pub(crate) fn kind_number(kind: &str) -> usize {

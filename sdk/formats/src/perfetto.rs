@@ -102,6 +102,8 @@ vocabulary! {
         Python = "python",
         Sampling = "sampling",
         Edge = "edge",
+        OpenClApi = "opencl_api",
+        Kfd = "kfd",
     }
 }
 

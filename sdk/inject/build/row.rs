@@ -21,7 +21,8 @@ pub fn describe(prototype: &Prototype, domain: &str, table: Option<&str>) -> (St
     let row = format!(
         "Function {{ name: {name:?}, symbol: {symbol:?}, stub: {symbol}, domain: domain::{domain}, \
          slot: {slot}, result: Shape::{result}, shapes: &[{}], declarations: {:?}, words: &{:?}, \
-         output: {:?}, text: {:?}, elements: {elements:?}, stream: StreamSource::{}, role: Role::{} }}",
+         output: {:?}, text: {:?}, elements: {elements:?}, stream: StreamSource::{}, role: Role::{}, \
+         also_for: Tracing::{} }}",
         recorded.shapes.join(", "),
         recorded.declarations.join(","),
         recorded.words,
@@ -29,6 +30,7 @@ pub fn describe(prototype: &Prototype, domain: &str, table: Option<&str>) -> (St
         prototype.word_of_type(&["text"]),
         stream_source(prototype),
         role(prototype, domain),
+        also_for(name),
     );
     (entry(prototype, domain, &recorded.words), row)
 }
@@ -156,5 +158,22 @@ fn role(prototype: &Prototype, domain: &str) -> &'static str {
             "Work"
         }
         _ => "Plain",
+    }
+}
+
+/// What a function is recorded for besides its domain.
+fn also_for(name: &str) -> &'static str {
+    let begins = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    match () {
+        () if begins(&[
+            "hipEventRecord",
+            "hipStreamWaitEvent",
+            "hipEventSynchronize",
+        ]) =>
+        {
+            "HIP_EVENTS"
+        }
+        () if begins(&["hipGraphLaunch", "hipGraphExecDestroy"]) => "HIP_GRAPHS",
+        () => "NOTHING",
     }
 }

@@ -228,7 +228,7 @@ fn write_manifest(plan: &Plan, live_folder: &Path, recording: &Path) -> Result<(
         &topology.unwrap_or_default(),
         plan.settings.clone(),
     );
-    manifest.counting = plan.counting.clone();
+    (manifest.counting, manifest.tracing) = (plan.counting.clone(), plan.tracing.0);
     (manifest.run, manifest.pass) = (Some(run_id::RUN_ID.to_string()), plan.pass);
     let (path, text) = (
         recording.join(Manifest::FILE_NAME),

@@ -12,7 +12,9 @@ fn is_active(c: char) -> bool {
 
 /// The text with every character that a terminal would act on written out as an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
+    let is_plain = text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte)
+    });
     if is_plain || !text.chars().any(is_active) {
         return Cow::Borrowed(text);
     }

@@ -1,6 +1,6 @@
 //! What the replay of a trace says: its critical path, and its time after a change.
 
-use rocprof_run::SpanId;
+use rocprof_run::{EdgeKind, SpanId};
 
 /// Times are those of the mean step, or without steps of the whole selection. The most comes first.
 #[derive(Debug, Clone, Default)]
@@ -10,7 +10,9 @@ pub struct CriticalPath {
     pub kernels: Vec<(String, f64)>,
     /// With their calls and their work.
     pub operators: Vec<(String, f64)>,
-    /// The calls and the work on it, in order, through all that was replayed.
+    /// For each kind, how many edges it crosses, and how many of those were inferred.
+    pub edges: Vec<(EdgeKind, [u64; 2])>,
+    /// The calls and the work on it, in order.
     pub spans: Vec<SpanId>,
 }
 

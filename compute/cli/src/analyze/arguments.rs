@@ -150,6 +150,14 @@ pub struct Arguments {
         help_heading = "Output"
     )]
     pub html: Option<PathBuf>,
+    /// Also write the trace for ui.perfetto.dev, with the critical path as a track
+    #[arg(
+        long,
+        value_name = "FILE.pftrace",
+        conflicts_with = "list_metrics",
+        help_heading = "Output"
+    )]
+    pub perfetto: Option<PathBuf>,
     /// Write each table to a CSV file in this folder
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub save_dfs: Option<PathBuf>,
@@ -199,7 +207,7 @@ pub struct Arguments {
 
 const NOT_FOR_QUESTIONS: [&str; 3] = ["format", "per_kernel", "per_dispatch"];
 /// These shape or check what is printed or written.
-const NOT_FOR_THE_TUI: [&str; 20] = [
+const NOT_FOR_THE_TUI: [&str; 21] = [
     "spreadsheet",
     "block",
     "all",
@@ -210,6 +218,7 @@ const NOT_FOR_THE_TUI: [&str; 20] = [
     "per_dispatch",
     "plot",
     "html",
+    "perfetto",
     "save_dfs",
     "decimal",
     "max_stat_num",
@@ -221,7 +230,9 @@ const NOT_FOR_THE_TUI: [&str; 20] = [
     "fail_if",
     "fail_on_regression",
 ];
-const FOR_TRACES: [&str; 7] = ["start", "end", "range", "step", "what_if", "rank", "pid"];
+const FOR_TRACES: [&str; 8] = [
+    "perfetto", "start", "end", "range", "step", "what_if", "rank", "pid",
+];
 const FOR_COUNTERS: [&str; 13] = [
     "arch",
     "specs_correction",

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ArgMatches;
 use rocprof_analysis::traces::Report;
 use rocprof_analysis::{Filter, LoadOptions, Workload};
 use rocprof_report::Timeline;
+use rocprof_report::export::write_perfetto;
 use rocprof_run::{Need, OpenOptions, Progress, Run};
 
 use super::Arguments;
+use super::files::Destination;
 use crate::Misuse;
 use crate::terminal::{Counting, Reading, complain};
 
@@ -130,6 +132,12 @@ fn open(path: &Path, options: &OpenOptions) -> Result<Run> {
 fn report(run: &Run, arguments: &Arguments, filter: &Filter) -> Result<(Report, Option<Timeline>)> {
     let selection = arguments.selection(filter);
     let report = Report::new(run, &selection).with_context(|| run.path.display().to_string())?;
+    if let Some(path) = &arguments.perfetto {
+        Destination::new(Some(path), &run.files)?;
+        write_perfetto(run, arguments.run, &report, &path.with_extension(""))
+            .map_err(|cause| anyhow!(cause))?;
+        complain("note", &format!("wrote {}", path.display()));
+    }
     let timeline = (arguments.wants_html()).then(|| Timeline::new(run, &selection, &report));
     Ok((report, timeline))
 }

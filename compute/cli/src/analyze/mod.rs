@@ -145,6 +145,13 @@ fn check_usage(arguments: &Arguments, runs: usize) -> Result<(), Misuse> {
                 .is_some_and(|path| path == "-" || Some(path) == arguments.output.as_deref()),
             "--html takes a file of its own; --format html puts the page in place of the text",
         ),
+        (
+            arguments
+                .perfetto
+                .as_ref()
+                .is_some_and(|path| runs > 1 || path.extension() != Some("pftrace".as_ref())),
+            "--perfetto takes a file that ends in .pftrace, and one run",
+        ),
         (runs > MOST_RUNS, "at most 26 runs can be compared at once"),
         (
             runs < 2 && arguments.fail_on_regression.is_some(),

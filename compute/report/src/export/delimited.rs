@@ -51,13 +51,17 @@ impl<'a> Delimited<'a> {
         let mut writer = builder.from_writer(Vec::new());
         let columns = Vec::from_iter(table.data_columns());
         if !std::mem::replace(&mut self.has_headings, true) {
-            writer.write_record(columns.iter().map(|column| self.text(&column.name).into_owned()))?;
+            writer.write_record(
+                columns
+                    .iter()
+                    .map(|column| self.text(&column.name).into_owned()),
+            )?;
         }
         for row in 0..table.height() {
             for column in &columns {
-    writer.write_field(&*self.field(column.cell(row)))?;
-}
-writer.write_record(None::<&[u8]>)?;
+                writer.write_field(&*self.field(column.cell(row)))?;
+            }
+            writer.write_record(None::<&[u8]>)?;
         }
         writer.flush()?;
         self.out.write_all(writer.get_ref())
@@ -79,7 +83,9 @@ writer.write_record(None::<&[u8]>)?;
                 format!("'{text}").into()
             }
             Cow::Borrowed(text) => spreadsheet_cell(text, self.has_raw_cells),
-            text => spreadsheet_cell(&text, self.has_raw_cells).into_owned().into(),
+            text => spreadsheet_cell(&text, self.has_raw_cells)
+                .into_owned()
+                .into(),
         }
     }
 }

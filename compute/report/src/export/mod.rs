@@ -3,6 +3,7 @@
 mod delimited;
 mod json;
 mod parquet;
+mod perfetto;
 mod rows;
 mod trace;
 
@@ -15,6 +16,7 @@ use rocprof_analysis::{Analysis, Id, PanelCell};
 
 pub use delimited::Delimited;
 pub use parquet::Parquet;
+pub use perfetto::write_perfetto;
 pub use rows::json_rows;
 
 /// Records are made so many at a time, since a list of dispatches has no bound.

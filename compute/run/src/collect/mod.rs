@@ -79,6 +79,7 @@ impl Collector {
             Event::Dispatch(dispatch) => self.dispatch(source, dispatch),
             Event::Copy(copy) => self.copy(source, copy),
             Event::Call(call) => self.call(source, call),
+            Event::Marker(marker) if marker.category == Category::CriticalPath => return,
             Event::Marker(marker) => self.marker(source, marker),
             Event::Allocation(allocation) => self.current.process.allocations.push(*allocation),
             Event::Scratch(scratch) => self.current.process.scratch.push(*scratch),

@@ -196,7 +196,13 @@ impl Collector {
     pub(super) fn call(&mut self, source: &events::Process, call: &events::Call<'_>) {
         let known = slot(&mut self.current.functions, call.function.0).take();
         let signature = known.unwrap_or_else(|| self.signature(source, call));
-        let track = (call.tid, signature.track);
+        // What a GPU or the driver did lies around no call of the thread that caused it.
+        let tid = if signature.track == TrackKind::Marks {
+            0
+        } else {
+            call.tid
+        };
+        let track = (tid, signature.track);
         let id = self.push(track, signature.label, call.span, call.correlation);
         let arguments = signature.parameters.iter().zip(call.arguments);
         let result = call.result.iter().map(|value| (&signature.result, value));
@@ -217,6 +223,8 @@ impl Collector {
         // The program's own functions are its phases, as ranges are, and no calls of an API.
         let (track, detail) = if domain.is_program_code() {
             (TrackKind::Ranges, Detail::None)
+        } else if domain.is_activity() {
+            (TrackKind::Marks, Detail::None)
         } else {
             let id = self.functions.entry(name).or_insert_with(|| {
                 let role = Role::of(&function.name, domain);

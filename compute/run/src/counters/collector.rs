@@ -114,7 +114,8 @@ impl Sink for Collector {
     fn end(&mut self, process: &Process) -> events::Result<()> {
         self.passes.end(process)?;
         // After `pmc_perf.csv` come the level files, which repeat much of it.
-        if self.counter_files.is_joined && !self.is_elsewhere
+        if self.counter_files.is_joined
+            && !self.is_elsewhere
             && let Some((wanted, panels)) = self.passes.wanted.as_mut().zip(self.builder.panels())
         {
             keep_levels(wanted, panels);

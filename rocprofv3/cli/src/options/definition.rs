@@ -64,6 +64,12 @@ pub struct Options {
     /// HIP calls that the compiler generates
     #[arg(long, help_heading = TRACING)]
     pub hip_compiler_trace: Option<bool>,
+    /// The barriers with which GPUs record HIP's events and wait for them; implies --kernel-trace
+    #[arg(long, help_heading = TRACING)]
+    pub hip_event_trace: Option<bool>,
+    /// Launches of HIP's graphs, and the node that each kernel and copy is; implies --kernel-trace
+    #[arg(long, help_heading = TRACING)]
+    pub hip_graph_trace: Option<bool>,
     /// All four families of HSA calls, without kernels or copies
     #[arg(long, help_heading = TRACING)]
     pub hsa_trace: Option<bool>,

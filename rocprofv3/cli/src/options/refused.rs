@@ -19,14 +19,7 @@ const MISSING: [(&str, &[&str]); 7] = [
     ("kernel replay", &["replay-mode", "kernel-replay-"]),
     (
         "this kind of trace",
-        &[
-            "kfd-",
-            "hip-graph-trace",
-            "hip-event-trace",
-            "rocshmem-trace",
-            "hipfile-trace",
-            "ompt-trace",
-        ],
+        &["kfd-", "rocshmem-trace", "hipfile-trace", "ompt-trace"],
     ),
 ];
 

@@ -31,7 +31,7 @@ pub fn report(outcome: &Outcome, options: &Options) {
 
 fn headline(outcome: &Outcome) -> String {
     use StatsDomain::*;
-    let kinds: [(&[StatsDomain], _, _); 6] = [
+    let kinds: [(&[StatsDomain], _, _); 8] = [
         (&[KernelDispatch], "dispatch", "dispatches"),
         (&[MemoryCopy], "copy", "copies"),
         (&[HipApi, HsaApi, RcclApi], "API call", "API calls"),
@@ -42,6 +42,8 @@ fn headline(outcome: &Outcome) -> String {
             "allocations and frees",
         ),
         (&[ScratchMemory], "scratch event", "scratch events"),
+        (&[HipEvent], "barrier of an event", "barriers of events"),
+        (&[HipGraph], "launch of a graph", "launches of graphs"),
     ];
     let part = |(domains, one, many): (&[StatsDomain], _, _)| {
         let count = domains

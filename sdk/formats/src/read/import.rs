@@ -6,15 +6,16 @@ use std::path::Path;
 use foldhash::HashMap;
 use rocprof_events::{
     Agent, AgentIndex, AgentKind, Allocation, AllocationKind, ArgumentsIndex, Call, Category,
-    CopyDirection, CorrelationId, Counter, CounterIndex, CounterValue, Domain, Event, Function,
-    FunctionIndex, Kernel, KernelIndex, Marker, MarkerKind, Notice, Parameter, Process, Registers,
-    Result, Sink, Span,
+    CopyDirection, CorrelationId, Counter, CounterIndex, CounterValue, Dispatch, Domain, Event,
+    Function, FunctionIndex, Kernel, KernelIndex, Marker, MarkerKind, MemoryCopy, Notice,
+    Parameter, Process, Registers, Result, Sink, Span, Value,
 };
 use rocprof_text::{demangle, mask_secrets, strip_descriptor_suffix};
 use serde::Deserialize;
 
 use super::cells::Invalid;
 use super::located;
+use crate::activity::{Activity, graph_node_json};
 use crate::facts::{self, Fact};
 use crate::{Named, agent};
 
@@ -137,6 +138,38 @@ impl Import {
         seen.start_ns = seen.start_ns.min(span.start_ns);
         seen.end_ns = seen.end_ns.max(span.end_ns);
         session.sink.event(&self.process, &event)
+    }
+
+    /// `numbers` are the fields of the domain's [`Activity`].
+    pub fn emit_activity(
+        &mut self,
+        session: &mut Session<'_>,
+        (domain, name): (Domain, &str),
+        region: Region,
+        numbers: &[u64],
+    ) -> Result<()> {
+        let parameters = Activity::of(domain.into()).map(Activity::parameters);
+        let function = self.function(domain, name, &parameters.unwrap_or_default());
+        let arguments = Vec::from_iter(numbers.iter().copied().map(Value::Unsigned));
+        self.emit(
+            session,
+            Event::Call(Call {
+                arguments: &arguments,
+                ..region.call(function)
+            }),
+        )
+    }
+
+    /// Gives a dispatch or a copy the graph and the node that AMD's files have beside it. Graph 0 is none.
+    #[inline]
+    pub fn place_in_graph(&mut self, event: &mut Event<'_>, node: [u64; 2]) {
+        if let Event::Dispatch(Dispatch { arguments, .. })
+        | Event::Copy(MemoryCopy { arguments, .. }) = event
+            && node[0] != 0
+            && arguments.is_none()
+        {
+            *arguments = self.argument_set(&graph_node_json(node)).ok();
+        }
     }
 
     pub fn end(mut self, session: &mut Session<'_>) -> Result<()> {

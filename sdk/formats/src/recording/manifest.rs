@@ -29,6 +29,9 @@ pub struct Manifest {
     /// Which of several passes this is, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pass: Option<u32>,
+    /// The bits of what was traced.
+    #[serde(default)]
+    pub tracing: u64,
     /// Set in a recording that is kept beside its CSV files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exported: Option<Exported>,
@@ -83,6 +86,7 @@ impl Manifest {
             counting: None,
             run: None,
             pass: None,
+            tracing: 0,
             exported: None,
             settings,
         }

@@ -35,6 +35,10 @@ pub enum StatsDomain {
     OpenMp,
     PthreadApi,
     Python,
+    OpenClApi,
+    HipEvent,
+    HipGraph,
+    Kfd,
 }
 
 named!(StatsDomain {
@@ -53,6 +57,10 @@ named!(StatsDomain {
     OpenMp = "OMPT" | "ompt" | "OMPT_API",
     PthreadApi = "PTHREAD_API" | "pthread_api",
     Python = "PYTHON_FUNCTION" | "python_function" | "PYTHON_API",
+    OpenClApi = "OPENCL_API" | "opencl_api",
+    HipEvent = "HIP_EVENT" | "hip_event",
+    HipGraph = "HIP_GRAPH" | "hip_graph",
+    Kfd = "KFD" | "kfd",
 });
 
 impl StatsDomain {
@@ -78,6 +86,14 @@ impl From<Domain> for StatsDomain {
             Domain::OpenMp => Self::OpenMp,
             Domain::Pthread => Self::PthreadApi,
             Domain::Python => Self::Python,
+            Domain::OpenCl => Self::OpenClApi,
+            Domain::HipEvent => Self::HipEvent,
+            Domain::HipGraph => Self::HipGraph,
+            Domain::KfdPageMigrate
+            | Domain::KfdPageFault
+            | Domain::KfdQueue
+            | Domain::KfdUnmap
+            | Domain::KfdDropped => Self::Kfd,
         }
     }
 }
@@ -266,7 +282,7 @@ impl Sink for Stats {
             Event::Copy(copy) => slot(&mut open.copies, copy.direction as u32).add(ns),
             Event::Allocation(block) => slot(&mut open.allocations, block.kind as u32).add(ns),
             Event::Scratch(scratch) => slot(&mut open.scratch, scratch.kind as u32).add(ns),
-            Event::Marker(marker) if marker.is_python() => {}
+            Event::Marker(marker) if !marker.is_named_range() => {}
             Event::Marker(marker) => {
                 self.update(StatsDomain::MarkerApi, marker.text, |r| r.add(ns))
             }

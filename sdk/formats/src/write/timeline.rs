@@ -7,11 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rocprof_events::{
-    AgentIndex, AgentKind, CorrelationId, Event, MarkerKind, Process, QueueId, Span, StreamId,
+    AgentIndex, AgentKind, Category, CorrelationId, Event, MarkerKind, Process, QueueId, Span,
+    StreamId,
 };
 
 use super::ExportOptions;
-use crate::{AgentIndexing, Named};
+use crate::{AgentIndexing, Named, StatsDomain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Track {
@@ -26,6 +27,9 @@ pub(super) enum Track {
     Stacks(u32),
     Readings,
     Edges,
+    Activity(StatsDomain),
+    CriticalPath,
+    InFlight,
 }
 
 /// What every viewer shows of an event.
@@ -108,7 +112,18 @@ impl Layout {
 
     fn track(self, process: &Process, event: &Event<'_>) -> Track {
         match event {
-            Event::Call(call) => Track::Thread(call.tid),
+            Event::Call(call) => match process[call.function].domain {
+                domain if domain.is_activity() => Track::Activity(domain.into()),
+                _ => Track::Thread(call.tid),
+            },
+            Event::Marker(marker) if marker.category == Category::CriticalPath => {
+                Track::CriticalPath
+            }
+            Event::Marker(marker)
+                if matches!(marker.category, Category::InFlight | Category::Fault) =>
+            {
+                Track::InFlight
+            }
             Event::Marker(marker) if marker.kind == MarkerKind::ProcessRange => {
                 Track::ProcessRanges
             }
@@ -156,6 +171,9 @@ impl Layout {
             ),
             Track::Readings => "READINGS".to_owned(),
             Track::Edges => "DEPENDENCIES".to_owned(),
+            Track::Activity(domain) => domain.name().replace('_', " "),
+            Track::CriticalPath => "CRITICAL PATH".to_owned(),
+            Track::InFlight => "IN FLIGHT".to_owned(),
         };
         match lane {
             0 => name,

@@ -56,6 +56,7 @@ pub struct Function {
     pub elements: Option<(u8, u8)>,
     pub stream: StreamSource,
     pub role: Role,
+    pub also_for: Tracing,
 }
 
 #[derive(Clone, Copy)]
@@ -92,16 +93,19 @@ const GPU_WORK: Tracing = Tracing(Tracing::KERNELS.0 | Tracing::COPIES.0 | Traci
 impl Function {
     #[inline]
     pub fn is_recorded(&self, tracing: Tracing) -> bool {
-        tracing.has(match self.domain {
-            domain::HIP_RUNTIME => Tracing::HIP_RUNTIME,
-            domain::HIP_COMPILER => Tracing::HIP_COMPILER,
-            domain::HSA_CORE => Tracing::HSA_CORE,
-            domain::HSA_AMD => Tracing::HSA_AMD,
-            domain::HSA_IMAGE => Tracing::HSA_IMAGE,
-            domain::HSA_FINALIZER => Tracing::HSA_FINALIZER,
-            domain::RCCL => Tracing::RCCL,
-            _ => Tracing::MARKERS,
-        })
+        tracing.has(
+            self.also_for
+                | match self.domain {
+                    domain::HIP_RUNTIME => Tracing::HIP_RUNTIME,
+                    domain::HIP_COMPILER => Tracing::HIP_COMPILER,
+                    domain::HSA_CORE => Tracing::HSA_CORE,
+                    domain::HSA_AMD => Tracing::HSA_AMD,
+                    domain::HSA_IMAGE => Tracing::HSA_IMAGE,
+                    domain::HSA_FINALIZER => Tracing::HSA_FINALIZER,
+                    domain::RCCL => Tracing::RCCL,
+                    _ => Tracing::MARKERS,
+                },
+        )
     }
 
     /// What a call that returned `result` has stored through its `out` parameter.

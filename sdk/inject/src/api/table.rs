@@ -4,6 +4,7 @@
 use std::arch::naked_asm;
 
 use rocprof_abi::table::Table;
+use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::definition::{Shape, domain};
 
 use super::entry::{enter, enter_marker, enter_quickly};

@@ -26,6 +26,8 @@ pub struct Flight {
     pub _admitted: Option<Admitted>,
     pub audience: Audience,
     pub record: Dispatch,
+    /// `None` for a kernel. Of a barrier, whether it waits for a signal.
+    pub is_waiting_barrier: Option<bool>,
 }
 
 #[derive(Default)]
@@ -124,7 +126,7 @@ impl Collecting {
 impl Flight {
     #[inline]
     fn publish(&mut self, agent: Agent, skew: &mut SkewCorrection) {
-        if self.audience.is_empty() {
+        if self.audience.is_empty() && self.is_waiting_barrier.is_none() {
             return;
         }
         let times = self.completion.dispatch_times(agent);
@@ -132,6 +134,9 @@ impl Flight {
             return self.audience.miss(Tally::UntimedDispatches, 1);
         };
         (self.record.start_ns, self.record.end_ns) = (times.start_ns, times.end_ns);
-        self.audience.publish(&Notice::Dispatched(&self.record));
+        match self.is_waiting_barrier {
+            None => self.audience.publish(&Notice::Dispatched(&self.record)),
+            Some(waits) => recorder::take_barrier(waits, &self.record),
+        }
     }
 }

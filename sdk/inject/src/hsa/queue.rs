@@ -24,7 +24,7 @@ use super::ring::Ring;
 use super::{agents, code, is_active};
 use crate::numbering::Cache;
 use crate::process::{self, is_locked, lock};
-use crate::subscribers::Audience;
+use crate::subscribers::{Audience, recorder};
 use crate::thread;
 
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
@@ -85,6 +85,21 @@ struct Submitting {
     kernels: Cache<64>,
     signals: Vec<LiveSignal>,
     fresh: Vec<Flight>,
+}
+
+impl Submitting {
+    /// How we will learn that a packet has finished.
+    #[inline]
+    fn completion_of(&mut self, packet: &Packet) -> Option<Completion> {
+        match LiveSignal::passed(Signal(packet.completion_signal.load(Relaxed))) {
+            None => self
+                .signals
+                .pop()
+                .or_else(LiveSignal::for_polling)
+                .map(Completion::Pooled),
+            Some(theirs) => Completion::through(theirs),
+        }
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Queue> {
@@ -304,6 +319,8 @@ impl Queue {
             if packet.is_dispatch(header) {
                 // Whatever goes wrong in our own work, the packet must still be published.
                 process::guarded(|| self.watch(state, packet, header));
+            } else if recorder::is_taking(Tracing::HIP_EVENTS) && state.relay.is_none() {
+                process::guarded(|| self.watch_barrier(state, packet, header));
             }
             state.published += 1;
         }
@@ -340,16 +357,8 @@ impl Queue {
             ..Dispatch::default()
         };
         audience.publish(&Notice::Submitted(&record));
-        let completion = match LiveSignal::passed(Signal(packet.completion_signal.load(Relaxed))) {
-            None => state
-                .signals
-                .pop()
-                .or_else(LiveSignal::for_polling)
-                .map(Completion::Pooled),
-            Some(theirs) => Completion::through(theirs),
-        };
         // With no signal to be had, it goes on as it is and is counted as missing.
-        let Some(completion) = completion else {
+        let Some(completion) = state.completion_of(packet) else {
             return audience.publish(&Notice::Missed(1));
         };
         let admitted = match &mut state.relay {
@@ -372,7 +381,7 @@ impl Queue {
             .wrapping_add(state.fresh.len() + 2)
             .cast::<[u8; 64]>();
         (0..size_of::<Flight>().div_ceil(64)).for_each(|line| prefetch(later.wrapping_add(line)));
-        state.fresh.push(Flight {
+        let flight = Flight {
             completion,
             index: state.published,
             has_barrier: header & HEADER_BARRIER != 0,
@@ -380,7 +389,43 @@ impl Queue {
             _admitted: admitted,
             audience,
             record,
-        });
+            is_waiting_barrier: None,
+        };
+        self.take_off(state, packet, flight);
+    }
+
+    /// Times a barrier, which may be HIP's record of an event or its wait for one.
+    #[cold]
+    fn watch_barrier(&self, state: &mut Submitting, packet: &Packet, header: u16) {
+        let Some((waits, completion)) = packet
+            .barrier_waits(header)
+            .and_then(|waits| Some((waits, state.completion_of(packet)?)))
+        else {
+            return;
+        };
+        let thread = thread::current();
+        let flight = Flight {
+            completion,
+            index: state.published,
+            has_barrier: header & HEADER_BARRIER != 0,
+            submitted_ns: thread.clock.now_ns(),
+            _admitted: None,
+            audience: Audience::default(),
+            record: Dispatch {
+                origin: self.authors.of(state.published, thread).0,
+                queue: state.identity.id,
+                agent: state.identity.agent,
+                ..Dispatch::default()
+            },
+            is_waiting_barrier: Some(waits),
+        };
+        self.take_off(state, packet, flight);
+    }
+
+    #[inline(always)]
+    fn take_off(&self, state: &mut Submitting, packet: &Packet, flight: Flight) {
+        let completion = flight.completion;
+        state.fresh.push(flight);
         packet
             .completion_signal
             .store(completion.signal().handle().0, Relaxed);

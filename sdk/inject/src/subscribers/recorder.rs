@@ -8,7 +8,7 @@ use rocprof_abi::descriptor::Resources;
 use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::definition::kind;
 use rocprof_protocol::live::layout::header;
-use rocprof_protocol::live::record::{Kind, dispatch};
+use rocprof_protocol::live::record::{Dispatch, Kind, dispatch};
 use rocprof_protocol::tool::{Counts, Notice};
 
 use crate::{launch_stack, process, thread};
@@ -81,6 +81,10 @@ pub fn take(notice: &Notice<'_>, is_counted: bool) {
         Notice::Scratch(detail, record) => append!(Scratch, detail, record),
         _ => define(notice),
     }
+}
+
+pub fn take_barrier(waits: bool, record: &Dispatch) {
+    thread::current().write(|writer| writer.append_fixed(Kind::Barrier, waits.into(), record));
 }
 
 fn write_counts(counts: &Counts<'_>) {

@@ -46,6 +46,10 @@ impl Tracing {
     pub const ONLY_COUNTED: Self = Self(1 << 15);
     /// The call stack of the thread that submits each dispatch.
     pub const LAUNCH_STACKS: Self = Self(1 << 16);
+    /// The calls that record HIP's events and wait for them, with their barriers on the GPU.
+    pub const HIP_EVENTS: Self = Self(1 << 17);
+    /// The calls that launch and destroy HIP's graphs.
+    pub const HIP_GRAPHS: Self = Self(1 << 18);
 
     /// Whether the sets have anything in common.
     #[inline]

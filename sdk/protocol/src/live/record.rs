@@ -37,6 +37,8 @@ pub enum Kind {
     StackSample,
     /// Detail: the gauge. Body: the time, the bits of an `f64`.
     Reading,
+    /// A barrier packet. Detail: 1 if it waits for a signal. Body: a [`Dispatch`] without id or kernel.
+    Barrier,
 }
 
 pub mod activity {
@@ -109,6 +111,7 @@ impl Head {
             Stacks,
             StackSample,
             Reading,
+            Barrier,
         ];
         Some(Self {
             kind: *kinds.get(usize::from(word as u16).checked_sub(1)?)?,

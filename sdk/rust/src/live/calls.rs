@@ -61,8 +61,12 @@ impl Calls {
                 name,
                 function,
                 parameters: declarations.split_terminator(',').step_by(2).collect(),
-                watchers: watchers.iter().filter(|(topics, _)| is_among(topics)).map(|(_, watcher)| &**watcher).collect(),
-is_event: is_among(topics),
+                watchers: watchers
+                    .iter()
+                    .filter(|(topics, _)| is_among(topics))
+                    .map(|(_, watcher)| &**watcher)
+                    .collect(),
+                is_event: is_among(topics),
                 marker: markers::Role::of(name),
             }
         };
@@ -87,10 +91,7 @@ is_event: is_among(topics),
 
     #[inline]
     pub fn take(&self, call: &rocprof_protocol::tool::Call<'_>, slot: &mut Slot) {
-        let (row, externals) = (
-            &self.rows[call.row as usize],
-            self.externals,
-        );
+        let (row, externals) = (&self.rows[call.row as usize], self.externals);
         let external = if call.has_returned {
             slot.external
         } else {

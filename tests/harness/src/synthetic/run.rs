@@ -83,7 +83,12 @@ pub fn record(sink: &mut dyn Sink, rank: u32, records: u64, kernels_only: bool) 
             }),
             _ => Event::Dispatch(Dispatch {
                 id: DispatchId(id),
-                kernel: KernelIndex(random.u64(..KERNELS) as u32),
+                // A whole trace has steps, of 900 kernels each.
+                kernel: KernelIndex(if kernels_only {
+                    random.u64(..KERNELS)
+                } else {
+                    (id % 2000).pow(2) % 1999 % KERNELS
+                } as u32),
                 origin,
                 span,
                 grid: [1 << 20, 1, 1],

@@ -6,7 +6,7 @@ use rocprof_run::{Change, Role, SpanRef};
 use super::graph::{Edit, Graph, Replay, Wait};
 use super::torch::{self, Fault, stack};
 use super::{Analysis, remedies, what_if};
-use crate::traces::prediction::{Prediction, Predictions, WhatIf};
+use crate::traces::prediction::{CriticalPath, Prediction, Predictions, WhatIf};
 use crate::traces::rules::{Measurements, Rulebook};
 use crate::{Error, Finding, Result, Subject, sort_by_stake};
 
@@ -17,6 +17,23 @@ const LEAST_GAIN: f64 = 0.01;
 /// Findings are predicted from this many dispatches, in the last steps. More would tell no more.
 pub(super) const MOST_WORK: usize = 100_000;
 const TOGETHER: usize = 3;
+const TOO_LONG: &str = "The trace has no steps, and is too long to replay unasked: \
+    --start and --end choose a part for the critical path, and --what-if takes all.";
+
+/// The rules whose time may be lost before the steady steps, and is then gained once.
+const OF_SET_UP: [&str; 4] = [
+    "slow-calls",
+    "host-bound",
+    "pageable-copies",
+    "small-copies",
+];
+
+/// One cause gives one finding: the first rule of each pair accounts for the second.
+const EFFECTS: [(&str, &str); 3] = [
+    ("small-copies", "needless-synchronisation"),
+    ("pageable-copies", "copy-bound"),
+    ("small-copies", "copy-bound"),
+];
 
 /// The graph with its replays as it is.
 struct Baseline<'a> {
@@ -24,6 +41,25 @@ struct Baseline<'a> {
     recorded: Replay,
     /// Without the time that PyTorch's profiler took.
     plain: Replay,
+}
+
+impl<'a> Baseline<'a> {
+    fn of(graph: Graph<'a>) -> std::result::Result<Self, String> {
+        let [recorded, plain] =
+            [true, false].map(|has_profiler| graph.replay(&Edit::none(&graph), has_profiler));
+        let error = (recorded.total_ns / graph.recorded_ns - 1.0).abs();
+        match error <= TOLERANCE {
+            true => Ok(Self {
+                graph,
+                recorded,
+                plain,
+            }),
+            false => Err(format!(
+                "Replaying the trace misses its time by {:.0}%, so work waited for something that it lacks. Nothing is predicted.",
+                100.0 * error
+            )),
+        }
+    }
 }
 
 fn prediction(before: &Replay, after: &Replay) -> Prediction {
@@ -37,7 +73,7 @@ fn prediction(before: &Replay, after: &Replay) -> Prediction {
 }
 
 impl<'a> Analysis<'a> {
-    /// That of the slowest process. The error says why there is none, if the user should know.
+    /// That of the job, or else of its slowest process. The error says why there is none, if the user should know.
     fn baseline(&self, is_whole: bool) -> std::result::Result<Baseline<'a>, Option<String>> {
         let scope = &self.scope;
         if !self.has_true_gaps() || scope.filter.picks_dispatches() {
@@ -65,24 +101,31 @@ impl<'a> Analysis<'a> {
                 start_ns: steps
                     .first()
                     .and_then(|step| step.iter().map(launched).min())
-                    .ok_or(None)?,
+                    .ok_or_else(|| Some(TOO_LONG.to_owned()))?,
                 ..window
             };
         }
-        let graph = Graph::new(scope.run, part, window, steps).ok_or(None)?;
-        let [recorded, plain] =
-            [true, false].map(|has_profiler| graph.replay(&Edit::none(&graph), has_profiler));
-        let error = (recorded.total_ns / graph.recorded_ns() - 1.0).abs();
-        match error <= TOLERANCE {
-            true => Ok(Baseline {
-                graph,
-                recorded,
-                plain,
-            }),
-            false => Err(Some(format!(
-                "Replaying the trace misses its time by {:.0}%, so work waited for something that it lacks. Nothing is predicted.",
-                100.0 * error
-            ))),
+        let whole = || Graph::new(scope.run, part, window, steps);
+        // The ranks of a job are replayed together if all of their traces can be.
+        let work = scope.parts.iter().flat_map(|part| {
+            part.gpus
+                .iter()
+                .map(move |gpu| scope.starting(part, gpu.work).len())
+        });
+        let is_job = self.balance.is_some()
+            && self.timeline.usage.collective_ns > 0.0
+            && (is_whole || work.sum::<usize>() <= 4 * MOST_WORK)
+            && window == part.window;
+        let others = scope
+            .parts
+            .iter()
+            .filter(|other| !std::ptr::eq(*other, part));
+        let others = others.filter_map(|other| Graph::new(scope.run, other, other.window, &[]));
+        let job = is_job
+            .then(|| Graph::join(scope.run, std::iter::once(whole()?).chain(others).collect()));
+        match job.flatten().map(Baseline::of) {
+            Some(Ok(baseline)) => Ok(baseline),
+            _ => Baseline::of(whole().ok_or(None)?).map_err(Some),
         }
     }
 
@@ -157,14 +200,7 @@ impl<'a> Analysis<'a> {
             // What is lost before the steady steps is no part of them, and is gained once.
             let of_steps = 1.0 - prediction.after_ns / prediction.before_ns;
             let once = (plain.total_ns - after.total_ns) / time_ns;
-            let is_set_up = of_steps < LEAST_GAIN
-                && [
-                    "slow-calls",
-                    "host-bound",
-                    "pageable-copies",
-                    "small-copies",
-                ]
-                .contains(&finding.rule.as_str());
+            let is_set_up = of_steps < LEAST_GAIN && OF_SET_UP.contains(&finding.rule.as_str());
             let (share, prediction) = match is_set_up {
                 true => (
                     once,
@@ -191,6 +227,9 @@ impl<'a> Analysis<'a> {
                     Some((prediction, assumption)),
                 );
                 kept.push((finding, Some(edit)));
+            } else if finding.subject == Subject::Straggler {
+                // The others do wait for it, though this edit is not what would mend that.
+                kept.push((finding, None));
             } else if finding.rule == "copy-bound" {
                 last_resort = Some((finding, None));
             }
@@ -202,11 +241,7 @@ impl<'a> Analysis<'a> {
         let has = |kept: &[(Finding, Option<Edit>)], rule: &str| {
             kept.iter().any(|(finding, _)| finding.rule == rule)
         };
-        for (cause, effect) in [
-            ("small-copies", "needless-synchronisation"),
-            ("pageable-copies", "copy-bound"),
-            ("small-copies", "copy-bound"),
-        ] {
+        for (cause, effect) in EFFECTS {
             let is_effect = has(&kept, cause);
             kept.retain(|(finding, _)| !(is_effect && finding.rule == effect));
         }
@@ -249,7 +284,10 @@ impl<'a> Analysis<'a> {
                 }
             });
         Ok(Predictions {
-            critical_path: Some(graph.critical_path(&recorded, run)),
+            critical_path: Some(CriticalPath {
+                spans: graph.whole_path(&recorded, run).spans,
+                ..graph.critical_path(&recorded, run)
+            }),
             what_if,
             together,
         })
@@ -301,6 +339,7 @@ fn name_the_waits(graph: &Graph<'_>, finding: &mut Finding) {
     let waits = graph
         .calls
         .iter()
+        .take_while(|call| call.span.track().process == graph.calls[0].span.track().process)
         .filter(|call| call.span.role() == Role::Synchronise && call.wait != Wait::None);
     let outermost = waits.filter_map(|call| {
         stack(call.span)

@@ -53,6 +53,7 @@ pub(super) fn of(
             }
             return Some((edit, format!("it takes {:.0}% less time", 100.0 * share)));
         }
+        _ if finding.subject == Subject::Straggler => return catch_up(run, graph, finding, edit),
         // Without their calls, nothing says why work came late.
         _ if graph.calls.is_empty() => return None,
         "launch-bound" => {
@@ -188,6 +189,72 @@ pub(super) fn of(
         _ => return None,
     };
     Some((edit, assumption.to_owned()))
+}
+
+/// Has the straggler compute, or its host pause, for as long as the other ranks on average.
+fn catch_up(
+    run: &Run,
+    graph: &Graph<'_>,
+    finding: &Finding,
+    mut edit: Edit,
+) -> Option<(Edit, String)> {
+    let straggler = run
+        .processes
+        .iter()
+        .find(|process| process.label() == finding.kernel)?;
+    let is_own = |span: SpanRef<'_>| std::ptr::eq(span.process(), straggler);
+    let others = graph
+        .processes
+        .checked_sub(1)
+        .filter(|&others| others > 0)? as f64;
+    let share = |times: &mut dyn Iterator<Item = (SpanRef<'_>, f64)>| {
+        let mut sums = [0.0; 2];
+        times.for_each(|(span, ns)| sums[usize::from(is_own(span))] += ns);
+        (sums[0] / others / sums[1]).min(1.0) as f32
+    };
+    if finding.rule == "rank-imbalance" {
+        let computes = |span: SpanRef<'_>| {
+            span.kernel()
+                .is_some_and(|id| run.kernels[id].kind == KernelKind::Program)
+        };
+        let share = share(
+            &mut graph
+                .works
+                .iter()
+                .map(|work| (work.span, work.ns))
+                .filter(|(span, _)| computes(*span)),
+        );
+        let own = graph
+            .works
+            .iter()
+            .zip(&mut edit.works)
+            .filter(|(work, _)| is_own(work.span) && computes(work.span));
+        own.for_each(|(_, edit)| edit.time = share);
+        return Some((edit, "it computes for as long as the others".to_owned()));
+    }
+    graph.calls.first()?;
+    // The first call of a lane only comes when the rank's trace begins.
+    let mut begun = foldhash::HashSet::default();
+    let pauses =
+        Vec::from_iter((0..graph.calls.len()).filter(|&at| !begun.insert(graph.calls[at].lane)));
+    for lengths in [0.0..LONG_PAUSE_NS, LONG_PAUSE_NS..f64::INFINITY] {
+        let alike = pauses
+            .iter()
+            .map(|&at| (at, &graph.calls[at]))
+            .filter(|(_, call)| lengths.contains(&call.before_ns));
+        let share = share(
+            &mut alike
+                .clone()
+                .map(|(_, call)| (call.span, call.before_ns - call.overhead_ns)),
+        );
+        alike
+            .filter(|(_, call)| is_own(call.span))
+            .for_each(|(at, _)| edit.calls[at].before = share);
+    }
+    Some((
+        edit,
+        "its host takes as long between calls as the others'".to_owned(),
+    ))
 }
 
 /// What pinned memory gives over PCIe 5, or over the PCIe 4 of the MI200 and of Radeons before RDNA 4.

@@ -3,6 +3,7 @@
 mod accounting;
 mod cases;
 mod comparison;
+mod operator_faults;
 mod predictions;
 pub mod program;
 mod pytorch;

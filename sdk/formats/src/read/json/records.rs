@@ -9,6 +9,7 @@ use rocprof_events::{
 use super::shapes::{CounterRecord, Handle, Record, SampleRecord, Size};
 use super::stream::Stream;
 use super::tables::Tables;
+use crate::activity::{HIP_EVENT, HIP_GRAPH};
 use crate::read::cells::Invalid;
 use crate::read::import::{Region, Session, address, sum_instances};
 use crate::read::value;
@@ -37,8 +38,15 @@ pub(super) fn read(
             _ if list.starts_with("pc_sample") => {
                 stream.each_record(|record| sample(tables, session, record))?
             }
-            // The kernel driver's events have no place in the model.
-            _ if list.contains("kfd") || list == "page_migration" => stream.skip()?,
+            // Each of AMD's releases has another shape for the driver's events.
+            _ if list.starts_with("kfd_") || list == "page_migration" => stream.skip()?,
+            "kfd" => stream.each_record(|record: serde_json::Value| match record.get("args") {
+                Some(_) => timed(tables, session, &serde_json::from_value(record)?),
+                None => Ok(()),
+            })?,
+            "hip_event" | "hip_graph" => {
+                stream.each_record(|record| gpu_activity(tables, session, &list, &record))?
+            }
             _ => stream.each_record(|record| timed(tables, session, &record))?,
         }
     }
@@ -53,8 +61,62 @@ fn timed(tables: &mut Tables, session: &mut Session<'_>, record: &Record) -> Res
         .collect();
     let mut text = String::new();
     let event = event(tables, record, &arguments, &mut text)?;
-    let event = record.extra.complete(&mut tables.import, event)?;
+    let mut event = record.extra.complete(&mut tables.import, event)?;
+    tables.import.place_in_graph(
+        &mut event,
+        [
+            record.graph_exec_id.as_u64().unwrap_or(0),
+            record.graph_node_id,
+        ],
+    );
     tables.import.emit(session, event)
+}
+
+/// The barrier of an event, or the launch of a graph.
+fn gpu_activity(
+    tables: &mut Tables,
+    session: &mut Session<'_>,
+    list: &str,
+    record: &Record,
+) -> Result<()> {
+    let node = agent(tables, record.agent_id)
+        .map_or(0, |agent| tables.import.process[agent].node_id.into());
+    let (queue, stream) = (record.queue_id.handle, record.stream_id.handle);
+    let graph = record.graph_exec_id["handle"].as_u64().unwrap_or(0);
+    let (domain, name, numbers) = match list {
+        "hip_event" => (
+            Domain::HipEvent,
+            HIP_EVENT
+                .operations
+                .get(record.operation)
+                .unwrap_or(&HIP_EVENT.operations[0]),
+            &[
+                node,
+                queue,
+                stream,
+                record.hip_event_handle,
+                record.source_queue_id.handle,
+            ][..],
+        ),
+        _ => (
+            Domain::HipGraph,
+            &HIP_GRAPH.operations[1],
+            &[node, queue, graph, record.kernel_dispatch_count][..],
+        ),
+    };
+    tables
+        .import
+        .emit_activity(session, (domain, name), region(record)?, numbers)
+}
+
+fn region(record: &Record) -> Checked<Region> {
+    Ok(Region {
+        tid: record.thread_id,
+        correlation: CorrelationId(record.correlation_id.internal),
+        parent: CorrelationId(record.correlation_id.ancestor),
+        span: record.span()?,
+        unfinished: record.unfinished,
+    })
 }
 
 /// `text` lends room for a marker's text.
@@ -77,14 +139,7 @@ fn event<'a>(
             "strings.buffer_records lacks operation {number} of kind {kind}"
         ))
     })?;
-    let (origin, span) = (origin(record), record.span()?);
-    let region = Region {
-        tid: origin.tid,
-        correlation: origin.correlation,
-        parent: CorrelationId(record.correlation_id.ancestor),
-        span,
-        unfinished: record.unfinished,
-    };
+    let (origin, span, region) = (origin(record), record.span()?, region(record)?);
     Ok(match (kind, Domain::from_name(kind)) {
         (names::MEMORY_COPY, _) => Event::Copy(MemoryCopy {
             direction: Named::parse(operation, "direction")?,

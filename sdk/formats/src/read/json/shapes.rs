@@ -153,6 +153,12 @@ pub(super) struct Record {
     pub address: Value,
     pub allocation_size: u64,
     pub flags: u32,
+    /// A handle in the launch of a graph, and a number in its work.
+    pub graph_exec_id: Value,
+    pub graph_node_id: u64,
+    pub kernel_dispatch_count: u64,
+    pub hip_event_handle: u64,
+    pub source_queue_id: Handle,
     pub extra: Extra,
 }
 

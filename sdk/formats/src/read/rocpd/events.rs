@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::Scope;
 use super::info::Tables;
+use crate::activity::{Activity, GRAPH_NODE, HIP_EVENT, HIP_GRAPH};
 use crate::read::cells::{Extra, Invalid};
 use crate::read::database::{Cells, Fault};
 use crate::read::import::{Region, Session, sum_instances};
@@ -118,13 +119,37 @@ pub(super) fn read(
     let columns = "event_id, kernel_id, region_name_id, dispatch_id, agent_id, queue_id, tid, \
         e.stack_id, stream_id, start, t.end, grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, \
         workgroup_size_y, workgroup_size_z, group_segment_size, private_segment_size, e.extdata";
+    let with_node = |scope: &Scope<'_, '_>, table: &str, columns: &str| match scope
+        .set
+        .has(table, GRAPH_NODE[1])
+    {
+        true => format!("{columns}, {}", GRAPH_NODE.join(", ")),
+        false => format!("{columns}, 0, 0"),
+    };
+    let columns = &with_node(scope, "kernel_dispatch", columns);
     scope.each("kernel_dispatch", columns, by_event, |row| {
         reader.dispatch(row, &mut readings)
     })?;
 
     let columns = "name_id, src_agent_id, dst_agent_id, src_address, dst_address, size, tid, \
         e.stack_id, stream_id, start, t.end, e.extdata";
+    let columns = &with_node(scope, "memory_copy", columns);
     scope.each("memory_copy", columns, "OWN", |row| reader.copy(row))?;
+
+    for (domain, activity, name) in [
+        (Domain::HipEvent, HIP_EVENT, "name_id"),
+        (Domain::HipGraph, HIP_GRAPH, "0"),
+    ] {
+        if let Some(table) = activity.table.filter(|table| scope.set.has(table, "id")) {
+            let columns = format!(
+                "{name}, tid, e.stack_id, start, t.end, {}",
+                activity.fields.join(", ")
+            );
+            scope.each(table, &columns, "OWN", |row| {
+                reader.activity(row, domain, &activity)
+            })?;
+        }
+    }
 
     let columns = "level, type, agent_id, address, size, tid, e.stack_id, stream_id, start, t.end, \
         queue_id, t.extdata";
@@ -143,6 +168,33 @@ impl Reader<'_, '_> {
         let import = &mut self.tables.import;
         let event = extra.complete(import, event).map_err(fault)?;
         import.emit(self.session, event)
+    }
+
+    /// What is left of the row is the work's graph and node.
+    fn emit_work(&mut self, event: Event<'_>, extra: &Extra, row: &mut Cells<'_>) -> Result<()> {
+        let import = &mut self.tables.import;
+        let mut event = extra.complete(import, event).map_err(fault)?;
+        import.place_in_graph(&mut event, [row.number()?, row.number()?]);
+        import.emit(self.session, event)
+    }
+
+    fn activity(&mut self, row: &mut Cells<'_>, domain: Domain, activity: &Activity) -> Result<()> {
+        let name = row.number()?;
+        let region = Region {
+            tid: self.tables.tid(row.number()?),
+            correlation: CorrelationId(row.number()?),
+            span: row.span()?,
+            ..Region::default()
+        };
+        let numbers = activity.fields.iter().map(|_| row.number());
+        let numbers = numbers.collect::<rusqlite::Result<Vec<_>>>()?;
+        let name = match domain {
+            Domain::HipGraph => activity.operations[1],
+            _ => self.tables.strings.need(name, "string")?,
+        };
+        self.tables
+            .import
+            .emit_activity(self.session, (domain, name), region, &numbers)
     }
 
     fn origin(&self, row: &mut Cells<'_>) -> Result<Origin> {
@@ -266,7 +318,7 @@ impl Reader<'_, '_> {
         })?;
         // An untimed dispatch is there only for its counters to hang from.
         if values.is_empty() || dispatch.span != Span::default() {
-            self.emit(Event::Dispatch(dispatch), &extra)?;
+            self.emit_work(Event::Dispatch(dispatch), &extra, row)?;
         }
         if values.is_empty() {
             return Ok(());
@@ -296,7 +348,7 @@ impl Reader<'_, '_> {
             span: row.span()?,
             ..MemoryCopy::default()
         };
-        self.emit(Event::Copy(copy), &EventData::take(row)?.extra)
+        self.emit_work(Event::Copy(copy), &EventData::take(row)?.extra, row)
     }
 
     fn allocation(&mut self, row: &mut Cells<'_>) -> Result<()> {

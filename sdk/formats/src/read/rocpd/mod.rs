@@ -100,6 +100,13 @@ impl TableSet<'_> {
         format!("\"rocpd_{table}{}\"", self.uuid)
     }
 
+    /// Later schemas have more tables, and more columns.
+    fn has(&self, table: &str, column: &str) -> bool {
+        self.database
+            .prepare(&format!("SELECT {column} FROM {}", self.name(table)))
+            .is_ok()
+    }
+
     fn check_version(&self) -> Result<()> {
         let sql = format!(
             "SELECT value FROM {} WHERE tag = 'schema_version'",

@@ -14,6 +14,7 @@ use rocprof_protocol::live::record::{self, Close, Head, Interval, Kind, close, m
 
 use super::agents;
 use super::counters::Evaluator;
+use super::hip::Hip;
 use super::index::Index;
 use super::notices::{self, Irregular};
 use super::tables::Tables;
@@ -30,6 +31,7 @@ pub struct Decoder<'a> {
     argument_sets: HashMap<Box<str>, ArgumentsIndex>,
     irregular: Irregular,
     evaluator: Evaluator<'a>,
+    hip: Hip,
 }
 
 /// How a call or range ended.
@@ -46,6 +48,7 @@ impl<'a> Decoder<'a> {
         tables: Tables,
         index: &'a Index,
         evaluator: Evaluator<'a>,
+        hip: Hip,
     ) -> Self {
         let stops = index.closes.iter().filter(|(by, _)| *by == close::RANGE_ID);
         Self {
@@ -53,6 +56,7 @@ impl<'a> Decoder<'a> {
             tables,
             index,
             evaluator,
+            hip,
             allocated: HashMap::new(),
             argument_sets: HashMap::new(),
             irregular: Irregular {
@@ -74,7 +78,12 @@ impl<'a> Decoder<'a> {
     pub fn emit(&mut self, tid: u32, head: Head, body: &[u64], sink: &mut dyn Sink) -> Result<()> {
         let mut send = |process: &Process, event: Event<'_>| sink.event(process, &event);
         let sent = match head.kind {
-            Kind::Call => self.call(tid, head.detail, body, send),
+            Kind::Call => self.call(tid, head.detail, body, sink),
+            Kind::Barrier => record::fixed(body).map(|barrier: &record::Dispatch| {
+                let agent = self.agent(barrier.agent);
+                let node = self.process[agent].node_id;
+                self.hip.barrier(&mut self.process, node, barrier, sink)
+            }),
             Kind::Marker => self.marker(tid, head.detail, body, send),
             Kind::Dispatch => {
                 record::fixed(body).map(|record| self.emit_dispatch(head.detail, record, sink))
@@ -130,13 +139,13 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn call<T>(
+    fn call(
         &mut self,
         tid: u32,
         row: u32,
         body: &[u64],
-        send: impl FnOnce(&Process, Event<'_>) -> T,
-    ) -> Option<T> {
+        sink: &mut dyn Sink,
+    ) -> Option<Result<()>> {
         let mut padded = [0; Interval::REST_WORD];
         let body = if body.len() == Interval::BRIEF_WORDS {
             padded[..body.len()].copy_from_slice(body);
@@ -186,7 +195,11 @@ impl<'a> Decoder<'a> {
             result: value(signature.result, result).filter(|_| !outcome.unfinished),
             arguments,
         };
-        Some(send(&self.process, Event::Call(call)))
+        let sent = sink.event(&self.process, &Event::Call(call));
+        Some(match self.hip.is_wanted() {
+            true => sent.and_then(|()| self.hip.call(&mut self.process, &self.tables, &call, sink)),
+            false => sent,
+        })
     }
 
     fn marker<T>(
@@ -345,7 +358,11 @@ impl<'a> Decoder<'a> {
             workgroup: record.workgroup.map(u32::from),
             lds_bytes: record.lds_bytes,
             scratch_bytes: record.scratch_bytes,
-            arguments: None,
+            arguments: self.hip.node(
+                &mut self.process,
+                record.origin.correlation,
+                Some(record.id),
+            ),
         }
     }
 
@@ -359,7 +376,9 @@ impl<'a> Decoder<'a> {
             source_address: record.source,
             destination_address: record.destination,
             bytes: Some(record.bytes),
-            arguments: None,
+            arguments: self
+                .hip
+                .node(&mut self.process, record.origin.correlation, None),
             origin: origin(record.origin),
             span: span(record.start_ns, record.end_ns),
         })

@@ -4,6 +4,7 @@ mod agents;
 mod chunks;
 mod counters;
 mod decode;
+mod hip;
 mod index;
 mod merge;
 mod notices;
@@ -17,12 +18,13 @@ use std::path::{Path, PathBuf};
 
 use rocprof_events::{Result, Sink};
 use rocprof_protocol::live::record::location;
-use rocprof_protocol::live::{Arena, Control};
+use rocprof_protocol::live::{Arena, Control, Tracing};
 
 use self::chunks::Chunks;
 pub use self::counters::COUNTER_FAILURES;
 use self::counters::{Evaluator, Models};
 use self::decode::Decoder;
+use self::hip::Hip;
 use self::index::Index;
 use self::parts::Files;
 use crate::recording::{CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Manifest, Module, Symbols, at};
@@ -163,9 +165,16 @@ impl Recording {
             tables.stacks = stacks::build(&mut process, &index, &symbols);
             process.notices = notices::of_recording(&chunks, &index);
             let evaluator = Evaluator::new(&models, &mut process, &tables, &index);
+            let hip = Hip::new(
+                Tracing(self.manifest.tracing),
+                &chunks,
+                &index,
+                &process,
+                &tables,
+            )?;
             sink.begin(&process)?;
             let starts = std::mem::take(&mut index.starts);
-            let mut decoder = Decoder::new(process, tables, &index, evaluator);
+            let mut decoder = Decoder::new(process, tables, &index, evaluator, hip);
             merge::in_order(&chunks, starts, advance, |tid, head, body| {
                 decoder.emit(tid, head, body, sink)
             })?;

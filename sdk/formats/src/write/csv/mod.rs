@@ -128,7 +128,7 @@ impl Writer for CsvWriter {
         let at = self.traces.iter().position(|(open, _)| *open == trace);
         let at = at.unwrap_or(self.traces.len());
         if at == self.traces.len() {
-            let table = self.create(&trace.file_name(), trace.columns())?;
+            let table = self.create(&trace.file_name(), &trace.columns())?;
             self.traces.push((trace, table));
         }
         traces::write(&mut self.traces[at].1, process, event)

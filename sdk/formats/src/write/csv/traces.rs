@@ -6,6 +6,7 @@ use rocprof_events::{
 };
 
 use super::row::Table;
+use crate::activity::Activity;
 use crate::stats::scientific;
 use crate::{Named, StatsDomain, names};
 
@@ -28,7 +29,7 @@ impl Trace {
     pub fn of(process: &Process, event: &Event<'_>) -> Option<Self> {
         Some(match event {
             Event::Call(call) => Self::Timed(process[call.function].domain.into()),
-            Event::Marker(marker) if marker.is_python() => return None,
+            Event::Marker(marker) if !marker.is_named_range() => return None,
             Event::Marker(_) => Self::Timed(StatsDomain::MarkerApi),
             Event::Dispatch(_) => Self::Timed(StatsDomain::KernelDispatch),
             Event::Copy(_) => Self::Timed(StatsDomain::MemoryCopy),
@@ -54,7 +55,15 @@ impl Trace {
         }
     }
 
-    pub fn columns(self) -> &'static str {
+    pub fn columns(self) -> String {
+        let fields = match self {
+            Self::Timed(domain) => Activity::of(domain).map(Activity::headings),
+            _ => None,
+        };
+        format!("{} {}", self.own_columns(), fields.unwrap_or_default())
+    }
+
+    fn own_columns(self) -> &'static str {
         match self {
             Self::Timed(StatsDomain::KernelDispatch) => {
                 "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name \
@@ -106,6 +115,11 @@ pub(super) fn write(table: &mut Table, process: &Process, event: &Event<'_>) -> 
             table.text(function.domain.name()).text(&function.name);
             table.number(process.pid).number(call.tid);
             table.number(call.correlation.0).span(call.span);
+            if let Some(activity) = Activity::of(function.domain.into()) {
+                for (_, value) in activity.values(function, call) {
+                    table.bare(&value.map(|number| number.to_string()).unwrap_or_default());
+                }
+            }
         }
         Event::Marker(marker) => {
             table.text(names::MARKER_RANGE).text(marker.text);

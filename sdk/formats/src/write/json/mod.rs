@@ -34,14 +34,18 @@ const BUFFER_RECORDS: [&str; 12] = [
     "pc_sample_host_trap",
     "pc_sample_stochastic",
 ];
-/// AMD's files have no such lists, so they are left out when they are empty.
-const OWN_RECORDS: [&str; 6] = [
+/// The files of ROCm 7.2 have no such lists, so they are left out when they are empty.
+const OWN_RECORDS: [&str; 10] = [
     "user_function",
     "mpi_api",
     "ompt",
     "pthread_api",
     "python_function",
     "edges",
+    "opencl_api",
+    "hip_event",
+    "hip_graph",
+    "kfd",
 ];
 
 #[derive(Default)]

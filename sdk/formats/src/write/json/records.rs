@@ -6,6 +6,7 @@ use rocprof_events::{
     PcSample, Process, Span, Value,
 };
 
+use crate::activity::{self, Activity};
 use crate::write::cells;
 use crate::write::symbols::Ids;
 use crate::{Named, agent, names};
@@ -85,8 +86,19 @@ impl Tables {
         };
         match event {
             Event::Call(call) => {
-                head(b, 64, self.operation(process, call.function), call.tid);
+                let activity = Activity::of_call(process, call);
+                let mut numbered = activity.iter().flat_map(|activity| activity.operations);
+                let operation = numbered.position(|&name| name == process[call.function].name);
+                head(
+                    b,
+                    64,
+                    operation.unwrap_or_else(|| self.operation(process, call.function)),
+                    call.tid,
+                );
                 nested_call(b, call.correlation, call.parent, call.unfinished);
+                if let Some(activity) = activity {
+                    fields(b, process, call, activity);
+                }
                 arguments(b, process, call);
             }
             Event::Marker(marker) => {
@@ -142,6 +154,15 @@ impl Tables {
             Event::PcSample(sample) => return self.sample(b, sample),
             Event::Edge(edge) => put!(b, r#"{"kind":0"#, edge.span),
             Event::Stack(_) | Event::Reading(_) => return,
+        }
+        if let Some([graph, node]) = activity::graph_node(process, event) {
+            put!(
+                b,
+                r#","graph_exec_id":"#,
+                graph,
+                r#","graph_node_id":"#,
+                node
+            );
         }
         if let Some(extra) = cells::extra_json(process, event) {
             put!(b, r#","extra":"#, &*extra);
@@ -271,6 +292,22 @@ fn nested_call(b: &mut Vec<u8>, id: CorrelationId, parent: CorrelationId, unfini
     );
     if unfinished {
         put!(b, r#","unfinished":true"#);
+    }
+}
+
+fn fields(b: &mut Vec<u8>, process: &Process, call: &Call<'_>, activity: &Activity) {
+    for (name, number) in activity.values(&process[call.function], call) {
+        let Some(number) = number else { continue };
+        put!(b, ",", Quoted(name), ":");
+        let mut agents = (0..).zip(&process.agents);
+        match name {
+            _ if name.contains("agent") => {
+                let found = agents.find(|(_, agent)| u64::from(agent.node_id) == number);
+                Handle(found.map_or(0, |(at, _)| agent::handle(AgentIndex(at)))).put(b);
+            }
+            _ if name.ends_with("_id") || name.ends_with("_address") => Handle(number).put(b),
+            _ => number.put(b),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use rocprof_events::{
 use serde_json::{Value, json};
 
 use super::records::Tables;
+use crate::activity::{HIP_EVENT, HIP_GRAPH};
 use crate::write::file::Output;
 use crate::write::symbols::{Ids, code_object_json, kernel_json};
 use crate::{Durations, Named, Stats, agent, facts, names};
@@ -148,6 +149,8 @@ fn operations<'a>(process: &'a Process, kind: &str) -> Vec<&'a str> {
         names::MEMORY_ALLOCATION => listed::<AllocationKind>(&["MEMORY_ALLOCATION_NONE"]),
         names::SCRATCH_MEMORY => listed::<ScratchKind>(&["SCRATCH_MEMORY_NONE"]),
         names::MARKER_RANGE => listed::<MarkerKind>(&[]),
+        "HIP_EVENT" => HIP_EVENT.operations.to_vec(),
+        "HIP_GRAPH" => HIP_GRAPH.operations.to_vec(),
         _ => {
             let functions = process.functions.iter().filter(|f| f.domain.name() == kind);
             functions.map(|function| &*function.name).collect()

@@ -13,7 +13,9 @@ use crate::{Named, StatsDomain, names};
 pub(super) fn category(process: &Process, event: &Event<'_>) -> Category {
     match event {
         Event::Call(call) => match process[call.function].domain.into() {
-            StatsDomain::HipApi => Category::HipApi,
+            StatsDomain::HipApi | StatsDomain::HipEvent | StatsDomain::HipGraph => Category::HipApi,
+            StatsDomain::OpenClApi => Category::OpenClApi,
+            StatsDomain::Kfd => Category::Kfd,
             StatsDomain::HsaApi => Category::HsaApi,
             StatsDomain::RcclApi => Category::RcclApi,
             StatsDomain::RocDecodeApi => Category::RocDecodeApi,

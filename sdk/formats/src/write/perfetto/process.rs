@@ -126,7 +126,10 @@ impl ProcessTracks {
             _ => false,
         };
         let has_flow = match event {
-            Event::Call(call) => !process[call.function].domain.is_host(),
+            Event::Call(call) => {
+                let domain = process[call.function].domain;
+                !domain.is_host() && !domain.is_activity()
+            }
             _ => matches!(event, Event::Dispatch(_) | Event::Copy(_)),
         };
         let name_iid = packets.name_iid(slice.name);

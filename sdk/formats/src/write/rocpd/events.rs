@@ -2,14 +2,15 @@
 
 use foldhash::HashMap;
 use rocprof_events::{
-    Allocation, AllocationKind, Call, CorrelationId, Counters, Dispatch, DispatchId, Event, Marker,
-    MarkerKind, MemoryCopy, PcSample, Process, Scratch, ScratchKind, Span, Value,
+    Allocation, AllocationKind, Call, CorrelationId, Counters, Dispatch, DispatchId, Domain, Event,
+    Marker, MarkerKind, MemoryCopy, PcSample, Process, Scratch, ScratchKind, Span, Value,
 };
 use rusqlite::{Connection, Result};
 use serde_json::json;
 
 use super::batch::Batch;
 use super::info::{Info, Owner, Referred};
+use crate::activity::{Activity, HIP_EVENT, HIP_GRAPH};
 use crate::write::cells;
 use crate::{Named, names};
 
@@ -35,6 +36,8 @@ pub(super) struct Rows {
     blocks: Batch,
     stacks: Batch,
     gauges: Batch,
+    hip_events: Batch,
+    graph_launches: Batch,
 }
 
 impl Rows {
@@ -49,6 +52,13 @@ impl Rows {
         let block =
             "tid start end agent_id type level address size queue_id stream_id event_id extdata";
         let event = "category_id stack_id parent_stack_id extdata";
+        let activity = |activity: &Activity| {
+            let columns = format!(
+                "tid start end name_id event_id {}",
+                activity.fields.join(" ")
+            );
+            owner.process_batch(activity.table.unwrap_or_default(), &[], &columns)
+        };
         Self {
             referred,
             last_event,
@@ -68,6 +78,8 @@ impl Rows {
                 "tid start end activity weight dispatch_id stack_id",
             ),
             gauges: owner.process_batch("reading", &[], "gauge_id timestamp value"),
+            hip_events: activity(&HIP_EVENT),
+            graph_launches: activity(&HIP_GRAPH),
             owner,
         }
     }
@@ -119,6 +131,8 @@ impl Rows {
             self.blocks,
             self.stacks,
             self.gauges,
+            self.hip_events,
+            self.graph_launches,
         ];
         for mut batch in batches {
             batch.flush(connection)?;
@@ -195,6 +209,20 @@ impl Rows {
             }
             (_, Some(other)) => self.event(db, kind, ids, json!({"retval": other.to_string()})),
         }?;
+        if let Some(activity) =
+            Activity::of_call(process, call).filter(|activity| activity.table.is_some())
+        {
+            let (tid, name) = (self.thread(call.tid), self.referred.string(&function.name));
+            let row = match function.domain {
+                Domain::HipEvent => &mut self.hip_events,
+                _ => &mut self.graph_launches,
+            };
+            row.number(tid).span(call.span).number(name).number(event);
+            for (_, number) in activity.values(function, call) {
+                row.number(number.unwrap_or(0));
+            }
+            return row.end_row(db);
+        }
         for ((parameter, value), at) in function.parameters.iter().zip(call.arguments).zip(0u32..) {
             let row = self.arguments.number(event).number(at);
             row.text(&parameter.type_name).text(&parameter.name);

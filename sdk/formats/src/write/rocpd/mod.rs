@@ -15,6 +15,7 @@ use super::file::{Output, cannot_write, suffixed};
 use crate::{Stats, facts};
 use events::Rows;
 use info::Owner;
+use schema::Extension;
 
 /// A file that is dropped on failure needs no journal, and none but us can lock it.
 const SETTINGS: &str = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
@@ -24,8 +25,9 @@ struct Database {
     connection: Connection,
     output: Output,
     uuid: String,
-    /// The first process's, until the tables for stacks and readings have been added.
-    guid: Option<String>,
+    /// The first process's.
+    guid: String,
+    extensions: Vec<Extension>,
     is_merged: bool,
     last_event: u64,
     rows: Option<Rows>,
@@ -50,7 +52,8 @@ impl Database {
             connection,
             output,
             uuid,
-            guid: Some(guid.to_owned()),
+            guid: guid.to_owned(),
+            extensions: Vec::new(),
             is_merged,
             last_event: 0,
             rows: None,
@@ -106,10 +109,11 @@ impl Writer for RocpdWriter {
     fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
         self.with_database(|database| {
             let db = &database.connection;
-            if matches!(event, Event::Stack(_) | Event::Reading(_))
-                && let Some(guid) = database.guid.take()
+            if let Some(extension) =
+                Extension::of(process, event).filter(|one| !database.extensions.contains(one))
             {
-                schema::add_host_tables(db, &guid, &database.uuid, database.is_merged)?;
+                extension.add(db, &database.guid, &database.uuid, database.is_merged)?;
+                database.extensions.push(extension);
             }
             let rows = database.rows.as_mut();
             rows.map_or(Ok(()), |rows| rows.write(db, process, event))
@@ -132,7 +136,12 @@ impl Writer for RocpdWriter {
     }
 
     fn finish(&mut self, files: &mut Vec<PathBuf>) -> Result<()> {
-        self.with_database(|database| database.connection.execute_batch("COMMIT"))?;
+        self.with_database(|database| {
+            if database.extensions.contains(&Extension::Graphs) {
+                schema::add_graph_columns(&database.connection, &database.uuid)?;
+            }
+            database.connection.execute_batch("COMMIT")
+        })?;
         if let Some(Database {
             connection, output, ..
         }) = self.database.take()

@@ -1,6 +1,9 @@
 //! The tables and views of rocpd schema 3.
 
+use rocprof_events::{Domain, Event, Process};
 use rusqlite::{Connection, Result};
+
+use crate::activity::{GRAPH_NODE, graph_node};
 
 /// Each table's name and its columns after `id` and `guid`. `>x` makes a column refer to table `x`.
 const TABLES: [(&str, &str); 19] = [
@@ -128,6 +131,73 @@ const HOST_TABLES: [(&str, &str); 5] = [
     ),
 ];
 
+/// Those of AMD's later schemas.
+const HIP_EVENT_TABLE: (&str, &str) = (
+    "hip_event",
+    "NODE, PROCESS, THREAD, SPAN, name_id INTEGER NOT NULL >string, agent_id INTEGER, \
+     queue_id INTEGER, stream_id INTEGER, hip_event_handle INTEGER, source_queue_id INTEGER, EVENT, EXTDATA",
+);
+const GRAPH_LAUNCH_TABLE: (&str, &str) = (
+    "graph_launch",
+    "NODE, PROCESS, THREAD, SPAN, name_id INTEGER NOT NULL >string, agent_id INTEGER, \
+     queue_id INTEGER, graph_exec_id INTEGER, kernel_dispatch_count INTEGER, EVENT, EXTDATA",
+);
+
+/// Tables that a file has only if it has such events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extension {
+    Host,
+    HipEvents,
+    Graphs,
+}
+
+impl Extension {
+    pub fn of(process: &Process, event: &Event<'_>) -> Option<Self> {
+        match event {
+            Event::Stack(_) | Event::Reading(_) => Some(Self::Host),
+            Event::Call(call) => match process[call.function].domain {
+                Domain::HipEvent => Some(Self::HipEvents),
+                Domain::HipGraph => Some(Self::Graphs),
+                _ => None,
+            },
+            _ => graph_node(process, event).map(|_| Self::Graphs),
+        }
+    }
+
+    pub fn add(
+        self,
+        connection: &Connection,
+        guid: &str,
+        uuid: &str,
+        is_merged: bool,
+    ) -> Result<()> {
+        let (own, views): (&[_], _) = match self {
+            Self::Host => (&HOST_TABLES, include_str!("host_views.sql")),
+            Self::HipEvents => (
+                &[HIP_EVENT_TABLE],
+                "CREATE VIEW hip_events AS SELECT E.*, S.string AS name, E.end - E.start AS duration \
+                 FROM rocpd_hip_event E JOIN rocpd_string S ON S.id = E.name_id AND S.guid = E.guid;",
+            ),
+            Self::Graphs => (&[GRAPH_LAUNCH_TABLE], ""),
+        };
+        connection.execute_batch(&(tables(own, guid, uuid, is_merged) + views))
+    }
+}
+
+/// Gives dispatches and copies the columns for their graph and node, from their events' arguments.
+pub(super) fn add_graph_columns(connection: &Connection, uuid: &str) -> Result<()> {
+    for table in ["kernel_dispatch", "memory_copy"] {
+        for column in GRAPH_NODE {
+            connection.execute_batch(&format!(
+                "ALTER TABLE rocpd_{table}{uuid} ADD COLUMN {column} INTEGER;
+                 UPDATE rocpd_{table}{uuid} SET {column} = (SELECT json_extract(E.extdata, '$.extra.arguments.{column}') \
+                 FROM rocpd_event{uuid} E WHERE E.id = event_id);"
+            ))?;
+        }
+    }
+    Ok(())
+}
+
 /// In a file of several processes, ids in these tables repeat and `guid` tells them apart.
 fn has_local_ids(table: &str) -> bool {
     table.starts_with("info_") || matches!(table, "string" | "track")
@@ -150,16 +220,6 @@ pub(super) fn create(
     sql += &tables(&TABLES, guid, uuid, is_merged);
     connection.execute_batch(&sql)?;
     connection.execute_batch(include_str!("views.sql"))
-}
-
-pub(super) fn add_host_tables(
-    connection: &Connection,
-    guid: &str,
-    uuid: &str,
-    is_merged: bool,
-) -> Result<()> {
-    connection.execute_batch(&tables(&HOST_TABLES, guid, uuid, is_merged))?;
-    connection.execute_batch(include_str!("host_views.sql"))
 }
 
 fn tables(all: &[(&str, &str)], guid: &str, uuid: &str, is_merged: bool) -> String {

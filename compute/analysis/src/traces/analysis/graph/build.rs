@@ -61,8 +61,13 @@ impl<'a> Graph<'a> {
         };
         builder.order();
         builder.time_host(run, part);
-        builder.time_edges();
+        let are_waits_recorded = super::events::link(&mut builder.graph);
+        builder.time_edges(are_waits_recorded);
         let mut graph = builder.graph;
+        for work in &mut graph.works {
+            work.end_ns = work.span.times().end_ns.saturating_sub(origin_ns) as f64;
+            graph.recorded_ns = graph.recorded_ns.max(work.end_ns);
+        }
         let places: HashMap<SpanId, WorkAt> = works.iter().map(|work| work.id()).zip(0..).collect();
         let placed = |step: &Vec<SpanRef<'_>>| {
             step.iter()
@@ -95,6 +100,7 @@ impl<'a> Graph<'a> {
             before_ns: 0.0,
             own_ns: span.duration_ns().unwrap_or(0) as f64,
             wait: Wait::None,
+            awaits: None,
             launches: false,
             overhead_ns: 0.0,
         };
@@ -129,6 +135,8 @@ impl<'a> Graph<'a> {
             launch_ns: 0.0,
             queue_ns: 0.0,
             waits_for: Vec::new(),
+            has_inferred_waits: false,
+            end_ns: 0.0,
         };
         Self {
             calls: calls.iter().map(call).collect(),
@@ -138,6 +146,9 @@ impl<'a> Graph<'a> {
             streams: streams.len(),
             steps: Vec::new(),
             spacing_ns: 0.0,
+            recorded_ns: 0.0,
+            processes: 1,
+            meetings: Vec::new(),
         }
     }
 }
@@ -242,7 +253,7 @@ impl Builder<'_> {
     }
 
     /// The edge that a node waited for last has its recorded delay. Any other has the usual one.
-    fn time_edges(&mut self) {
+    fn time_edges(&mut self, are_waits_recorded: bool) {
         let (lanes, streams) = (self.graph.lanes, self.graph.streams);
         let (mut finished, mut queued) = (vec![f64::NEG_INFINITY; lanes], vec![0_usize; lanes]);
         let (mut ahead, mut done) = (vec![None::<WorkAt>; streams], vec![None::<WorkAt>; streams]);
@@ -250,8 +261,14 @@ impl Builder<'_> {
         let branches = self.branches();
         let is_stream_wait =
             |&at: &CallAt| self.graph.calls[at as usize].span.role() == Role::StreamWait;
-        let stream_waits =
-            Vec::from_iter((0..self.graph.calls.len() as CallAt).filter(is_stream_wait));
+        let calls = 0..if are_waits_recorded {
+            0
+        } else {
+            self.graph.calls.len() as CallAt
+        };
+        let stream_waits = Vec::from_iter(calls.filter(is_stream_wait));
+        // A wrong time can put what was waited for after its wait.
+        let mut has_run = vec![false; self.graph.works.len()];
         let (mut latencies, mut spacings, mut is_launch_last) =
             (Vec::new(), Vec::new(), vec![true; self.graph.works.len()]);
         for position in 0..self.graph.order.len() {
@@ -270,7 +287,10 @@ impl Builder<'_> {
                     // Each wait since the stream's last work is for one of the streams that finished last.
                     let [from, to] = [last_call, work.call]
                         .map(|call| stream_waits.partition_point(|&wait| Some(wait) < call));
-                    let mut waits_for = Vec::new();
+                    let mut waits_for = work.waits_for.clone();
+                    waits_for.retain(|&other| has_run[other as usize]);
+                    let recorded = waits_for.len();
+                    has_run[at as usize] = true;
                     if from < to {
                         waits_for.extend(done.iter().flatten().copied().filter(|&other| {
                             graph.works[other as usize].stream != work.stream
@@ -311,6 +331,7 @@ impl Builder<'_> {
                     }
                     is_launch_last[at as usize] = is_last;
                     let work = &mut self.graph.works[at as usize];
+                    work.has_inferred_waits = waits_for.len() > recorded;
                     (work.launch_ns, work.queue_ns, work.waits_for) =
                         (launch_ns, (start - free).min(DELAY_LIMIT_NS), waits_for);
                 }
@@ -323,7 +344,16 @@ impl Builder<'_> {
                 }
                 Step::Return(at) => {
                     let call = &graph.calls[at as usize];
-                    let ([begun, returned], last) = (self.times(call.span), finished[call.lane]);
+                    let awaits = call
+                        .awaits
+                        .clone()
+                        .filter(|all| all.iter().all(|&work| has_run[work as usize]));
+                    let ends = awaits.iter().flatten().map(|&work| end_of(work));
+                    let [begun, returned] = self.times(call.span);
+                    let last = match awaits {
+                        Some(_) => ends.fold(f64::NEG_INFINITY, f64::max).min(returned),
+                        None => finished[call.lane],
+                    };
                     let own = own_copies.remove(&at).filter(|&copy| {
                         let [start, end] = self.times(graph.works[copy as usize].span);
                         returned >= start.midpoint(end)
@@ -357,8 +387,9 @@ impl Builder<'_> {
                         queued[call.lane] = 0;
                     }
                     let call = &mut self.graph.calls[at as usize];
-                    (call.wait, call.own_ns) = (wait, own_ns);
+                    (call.wait, call.own_ns, call.awaits) = (wait, own_ns, awaits);
                 }
+                Step::Meet(_) => {}
             }
         }
         let (latency_ns, spacing_ns) = (

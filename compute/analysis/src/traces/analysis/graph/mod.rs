@@ -1,12 +1,14 @@
-//! What waited for what in one process, as a graph that can be edited and replayed.
+//! What waited for what in a process or a job, as a graph that can be edited and replayed.
 //!
-//! Its nodes are the calls of the threads that launch work, and that work. No trace says which event
-//! a wait is for, so those edges are inferred: a wait is for all that had been launched before it and
-//! had finished when it ended.
+//! Its nodes are the calls of the threads that launch work, and that work. The calls' arguments say
+//! which stream or event a wait is for. Without them the edge is inferred: a wait is for what had
+//! been launched before it and had finished when it ended.
 
 mod build;
 mod edit;
+mod events;
 mod path;
+mod ranks;
 mod replay;
 
 use rocprof_run::SpanRef;
@@ -30,6 +32,18 @@ pub(super) struct Graph<'a> {
     steps: Vec<Vec<WorkAt>>,
     /// The usual time from one piece of work to the next of its queue.
     spacing_ns: f64,
+    /// What [`Replay::total_ns`] was in the trace.
+    pub recorded_ns: f64,
+    /// The calls and the work of each come after those of the one before. The steps are the first's.
+    pub processes: usize,
+    meetings: Vec<Meeting>,
+}
+
+/// One collective, which ends on all ranks a fixed time after the last has entered it.
+struct Meeting {
+    /// Each rank's kernel, with how far its clock is ahead of the first's.
+    kernels: Vec<(WorkAt, f64)>,
+    transfer_ns: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -38,6 +52,8 @@ enum Step {
     Run(WorkAt),
     Finish(WorkAt),
     Return(CallAt),
+    /// All kernels of a meeting have started.
+    Meet(u32),
 }
 
 /// Times count from the graph's first.
@@ -50,9 +66,11 @@ pub(super) struct Call<'a> {
     /// Its time without that in which it waited.
     pub own_ns: f64,
     pub wait: Wait,
+    /// The work that it waits for, if its arguments say.
+    awaits: Option<Box<[WorkAt]>>,
     pub launches: bool,
     /// What a profiler's recording of operators is taken to have added before it.
-    overhead_ns: f64,
+    pub overhead_ns: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,4 +95,8 @@ pub(super) struct Work<'a> {
     queue_ns: f64,
     /// The work of other streams.
     pub waits_for: Vec<WorkAt>,
+    /// That was worked out from times.
+    has_inferred_waits: bool,
+    /// Its recorded end, from the graph's start.
+    end_ns: f64,
 }

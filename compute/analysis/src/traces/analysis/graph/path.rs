@@ -1,38 +1,58 @@
 //! The critical path: the chain of waits that sets the time of a replay.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
-use rocprof_run::{KernelKind, SpanRef};
+use rocprof_run::{EdgeKind, KernelKind, Run, SpanRef};
 
 use super::replay::Cause;
-use super::{Graph, Replay, WorkAt};
+use super::{Graph, Replay, Wait, WorkAt};
 use crate::traces::analysis::torch::operator_of;
 use crate::traces::prediction::{CriticalPath, PathCause};
 
+impl Replay {
+    fn last_of(&self, works: impl Iterator<Item = WorkAt>) -> Option<WorkAt> {
+        works.max_by(|&a, &b| self.ends[a as usize].total_cmp(&self.ends[b as usize]))
+    }
+}
+
 impl<'a> Graph<'a> {
     /// From the end of the last step back to the end of the one before the first, or over all.
-    pub fn critical_path(&self, replay: &Replay, run: &rocprof_run::Run) -> CriticalPath {
-        let last_of = |works: &mut dyn Iterator<Item = WorkAt>| {
-            works.max_by(|&a, &b| replay.ends[a as usize].total_cmp(&replay.ends[b as usize]))
-        };
-        let of_step = |step: &Vec<WorkAt>| last_of(&mut step.iter().copied());
-        let last = last_of(&mut (0..self.works.len() as WorkAt));
-        let whole = self.walk(replay, run, last, 0.0, 1);
+    pub fn critical_path(&self, replay: &Replay, run: &Run) -> CriticalPath {
         let [first, .., last] = &self.steps[..] else {
-            return whole;
+            return self.whole_path(replay, run);
         };
-        let from_ns = of_step(first).map_or(0.0, |work| replay.ends[work as usize]);
+        let from_ns = replay
+            .last_of(first.iter().copied())
+            .map_or(0.0, |work| replay.ends[work as usize]);
         CriticalPath {
             is_of_step: true,
-            spans: whole.spans,
-            ..self.walk(replay, run, of_step(last), from_ns, self.steps.len() - 1)
+            ..self.walk(
+                replay,
+                run,
+                replay.last_of(last.iter().copied()),
+                from_ns,
+                self.steps.len() - 1,
+            )
         }
+    }
+
+    /// Through all that was replayed.
+    pub fn whole_path(&self, replay: &Replay, run: &Run) -> CriticalPath {
+        self.walk(
+            replay,
+            run,
+            replay.last_of(0..self.works.len() as WorkAt),
+            0.0,
+            1,
+        )
     }
 
     /// Back from the end of `last` to `from_ns`, with its times divided among `steps`.
     fn walk(
         &self,
         replay: &Replay,
-        run: &rocprof_run::Run,
+        run: &Run,
         last: Option<WorkAt>,
         from_ns: f64,
         steps: usize,
@@ -59,21 +79,37 @@ impl<'a> Graph<'a> {
             Cause::Begin(call) => replay.begins[call as usize].0,
             Cause::Return(call) => replay.returns[call as usize].0,
             Cause::Finish(work) => replay.ends[work as usize],
+            Cause::Run(work) => replay.starts[work as usize].0,
         };
-        let mut spans = Vec::new();
+        let (mut spans, mut edges) = (Vec::new(), BTreeMap::<EdgeKind, [u64; 2]>::new());
+        let mut cross = |kind: EdgeKind, is_inferred: bool| {
+            let [all, inferred] = edges.entry(kind).or_default();
+            (*all, *inferred) = (*all + 1, *inferred + u64::from(is_inferred));
+        };
         while now_ns > from_ns {
             cause = match cause {
                 Cause::Start => break,
                 Cause::Finish(at) => {
-                    let (span, (start_ns, before)) =
-                        (self.works[at as usize].span, replay.starts[at as usize]);
+                    let span = self.works[at as usize].span;
                     let kind = match span.kernel().map(|kernel| run.kernels[kernel].kind) {
                         None => PathCause::Copies,
                         Some(KernelKind::Collective) => PathCause::Collectives,
                         Some(_) => PathCause::Kernels,
                     };
-                    back_to(start_ns, kind, Some(span), &mut now_ns);
+                    back_to(time_of(Cause::Run(at)), kind, Some(span), &mut now_ns);
                     spans.push(span.id());
+                    Cause::Run(at)
+                }
+                Cause::Run(at) => {
+                    let (work, before) = (&self.works[at as usize], replay.starts[at as usize].1);
+                    match before {
+                        Cause::Run(_) => cross(EdgeKind::Collective, true),
+                        Cause::Finish(other) if work.waits_for.contains(&other) => {
+                            cross(EdgeKind::Event, work.has_inferred_waits)
+                        }
+                        Cause::Finish(_) => cross(EdgeKind::StreamOrder, false),
+                        _ => cross(EdgeKind::Launch, work.call.is_none()),
+                    }
                     let delay = if matches!(before, Cause::Start) {
                         PathCause::Host
                     } else {
@@ -85,8 +121,14 @@ impl<'a> Graph<'a> {
                 Cause::Return(at) => {
                     let before = replay.returns[at as usize].1;
                     // Of a call that waited, the path has only the return.
+                    let call = &self.calls[at as usize];
                     if matches!(before, Cause::Begin(_)) {
-                        spans.push(self.calls[at as usize].span.id());
+                        spans.push(call.span.id());
+                    } else {
+                        let is_stated = call.awaits.is_some()
+                            || matches!(call.wait, Wait::Copy(..))
+                            || call.span.name().contains("DeviceSynchronize");
+                        cross(EdgeKind::HostWait, !is_stated);
                     }
                     back_to(
                         time_of(before),
@@ -114,6 +156,7 @@ impl<'a> Graph<'a> {
         CriticalPath {
             spans,
             is_of_step: false,
+            edges: edges.into_iter().collect(),
             causes: sorted(causes.into_iter()),
             kernels,
             operators,

@@ -9,6 +9,8 @@ pub(super) enum Cause {
     Begin(CallAt),
     Return(CallAt),
     Finish(WorkAt),
+    /// The start of the last kernel to enter a collective.
+    Run(WorkAt),
 }
 
 /// A time, with what set it.
@@ -96,11 +98,38 @@ impl Graph<'_> {
                         *last = later(*last, (ends[at as usize], Cause::Finish(at)));
                     }
                 }
+                Step::Meet(at) => {
+                    let meeting = &self.meetings[at as usize];
+                    let entries = meeting.kernels.iter().map(|&(work, lead_ns)| {
+                        (starts[work as usize].0 - lead_ns, Cause::Run(work))
+                    });
+                    let (entered_ns, last) = entries.fold(NEVER, later);
+                    for &(work, lead_ns) in &meeting.kernels {
+                        let edit = edit.works[work as usize];
+                        if !matches!(last, Cause::Run(own) if own == work) {
+                            starts[work as usize] = (entered_ns + lead_ns, last);
+                        }
+                        ends[work as usize] =
+                            entered_ns + lead_ns + meeting.transfer_ns * f64::from(edit.time);
+                        let stream = &mut free[self.works[work as usize].stream
+                            + self.streams * usize::from(edit.is_aside)];
+                        if matches!(stream.1, Cause::Finish(own) if own == work) {
+                            stream.0 = ends[work as usize];
+                        }
+                    }
+                }
                 Step::Return(at) => {
                     let (call, edit) = (&self.calls[at as usize], edit.calls[at as usize]);
                     let share = f64::from(edit.own);
                     let waited = match call.wait {
-                        Wait::Finished(ns) if edit.waits => after(finished[call.lane], ns * share),
+                        Wait::Finished(ns) if edit.waits => {
+                            let end = |&work: &WorkAt| (ends[work as usize], Cause::Finish(work));
+                            let named = call
+                                .awaits
+                                .as_ref()
+                                .map(|all| all.iter().map(end).fold(NEVER, later));
+                            after(named.unwrap_or(finished[call.lane]), ns * share)
+                        }
                         Wait::Copy(copy, ns) if edit.waits => {
                             (ends[copy as usize] + ns, Cause::Finish(copy))
                         }
@@ -139,22 +168,5 @@ impl Graph<'_> {
             starts,
             ends,
         }
-    }
-
-    /// What [`Replay::total_ns`] was in the trace.
-    pub fn recorded_ns(&self) -> f64 {
-        let spans = || self.works.iter().map(|work| work.span.times());
-        let first = self
-            .calls
-            .first()
-            .map(|call| call.span.times())
-            .into_iter()
-            .chain(spans().next());
-        let start_ns = first.map(|span| span.start_ns).min().unwrap_or(0);
-        spans()
-            .map(|span| span.end_ns)
-            .max()
-            .unwrap_or(0)
-            .saturating_sub(start_ns) as f64
     }
 }

@@ -12,7 +12,7 @@ use crate::traces::analysis::scope::Scope;
 use crate::traces::model::CollectiveRow;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Collective<'a> {
+pub(in crate::traces::analysis) struct Collective<'a> {
     name: &'a str,
     /// The name and the ranks of its group.
     group: [Option<&'a str>; 2],
@@ -21,8 +21,22 @@ struct Collective<'a> {
 }
 
 impl<'a> Collective<'a> {
+    pub fn named(name: &'a str) -> Self {
+        Self {
+            name,
+            group: [None; 2],
+            ranks: None,
+            bytes: None,
+        }
+    }
+
+    /// Whether so many ranks can be all of its group.
+    pub fn has_all(&self, ranks: usize) -> bool {
+        ranks > 1 && self.ranks.is_none_or(|all| all == ranks as u64)
+    }
+
     /// PyTorch describes it on the kernel or on an operator. Our own traces have RCCL's call.
-    fn of(work: SpanRef<'a>) -> Option<Self> {
+    pub fn of(work: SpanRef<'a>) -> Option<Self> {
         let around = || work.launch().into_iter().flat_map(stack);
         let is_described = |span: &SpanRef<'_>| span.argument("Collective name").is_some();
         let Some(span) = std::iter::once(work).chain(around()).find(is_described) else {
@@ -33,10 +47,8 @@ impl<'a> Collective<'a> {
                 .and_then(Value::number)
                 .map(|bytes| bytes as u64);
             return Some(Self {
-                name: call.name(),
-                group: [None; 2],
-                ranks: None,
                 bytes,
+                ..Self::named(call.name())
             });
         };
         let text = |name| span.argument(name)?.text();
@@ -105,9 +117,7 @@ pub(super) fn rows(scope: &Scope<'_>) -> Vec<CollectiveRow> {
     }
     let row = |(collective, gpus): (Collective<'_>, Vec<Vec<u64>>)| {
         let calls = gpus.iter().map(Vec::len).max().unwrap_or(0);
-        let are_all_here = collective
-            .ranks
-            .map_or(gpus.len() > 1, |ranks| ranks == gpus.len() as u64);
+        let are_all_here = collective.has_all(gpus.len()) || collective.ranks == Some(1);
         let can_match = are_all_here && gpus.iter().all(|all| all.len() == calls);
         let shortest = |call: usize| gpus.iter().map(|all| all[call]).min().unwrap_or(0) as f64;
         let transfer_ns: Option<f64> = can_match.then(|| (0..calls).map(shortest).sum());

@@ -17,6 +17,7 @@ use rocprof_run::{Category, SpanRef};
 use super::scope::Scope;
 use crate::Result;
 use crate::traces::model::{AllocatorPeak, Model};
+pub(super) use collectives::Collective;
 pub(super) use faults::{Fault, faults};
 use formulas::Formulas;
 use places::Places;
