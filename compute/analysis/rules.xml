@@ -294,4 +294,80 @@
       <advice>For products, try PYTORCH_TUNABLEOP_ENABLED=1 and hipBLASLt. For others, rocprof-compute profile says what limits their kernels.</advice>
     </rule>
   </operators>
+
+  <!--
+    Faults in a kernel's code. src/traces/analysis/code/ finds the instructions that each rule is about,
+    and adds their place and their cost to the message. Without samples or a thread trace there is no $share.
+  -->
+  <code>
+    <measurement name="count"/>
+    <measurement name="share" unit="%"/>
+    <measurement name="samples"/>
+    <measurement name="lanes"/>
+    <measurement name="most_lanes"/>
+    <measurement name="used"/>
+    <measurement name="allowed"/>
+    <measurement name="waves"/>
+    <measurement name="more_waves"/>
+    <measurement name="wave_slots"/>
+    <variable name="is_certain" expr="COALESCE($samples >= 30, 1)"/>
+    <variable name="costs_some" expr="$is_certain and COALESCE($share >= 5, 1)"/>
+    <variable name="costs_much" expr="$is_certain and COALESCE($share >= 20, 1)"/>
+
+    <rule name="load-waited-at-once" kind="waste" title="Load waited for at once" when="$costs_much" stake="0">
+      <message>A wave has one load under way at a time, and waits for it before doing anything else.</message>
+      <advice>Start several loads before using the first: unroll the loop (#pragma unroll), load the next round's value early, and mark pointers __restrict__ so that stores do not hold loads back.</advice>
+    </rule>
+    <rule name="waits-for-memory" kind="limit" title="Waits for memory" when="$is_certain and $share >= 50" stake="0">
+      <message>Its waves mostly wait for global memory.</message>
+      <advice>If it already moves its bytes near the GPU's bandwidth, only fewer bytes help; rocprof-compute profile says whether it does. If not, keep more loads under way or more waves on each SIMD.</advice>
+    </rule>
+    <rule name="spills-in-loop" kind="waste" title="Spills inside a loop" when="$costs_some" stake="0">
+      <message>Instructions in a loop that read or write scratch memory, which is as slow as global memory: {count}.</message>
+      <advice>Keep fewer values live at once: smaller tiles, less unrolling, or a looser __launch_bounds__. A local array stays in registers only if its indices are constants.</advice>
+    </rule>
+    <rule name="narrow-loads" kind="waste" title="Narrow loads" when="$costs_some" stake="0">
+      <message>{count} loads fetch neighbouring elements one by one, where one load can take 16 bytes.</message>
+      <advice>Load through a vector type such as float4, from an aligned address, before any store or barrier that might keep the compiler from joining them.</advice>
+    </rule>
+    <rule name="fp64-in-fp32" kind="waste" title="FP64 in an FP32 kernel" when="$costs_some" stake="0">
+      <message>It converts floats to doubles and back, with {count} FP64 instructions.</message>
+      <advice>Unless the precision is meant, write constants as 0.5f and call the float functions, such as expf; -Wdouble-promotion finds the places. FP64 is at least 16 times slower on Radeon.</advice>
+    </rule>
+    <rule name="division" kind="waste" title="Division in a loop" when="$costs_some" stake="0">
+      <message>A GPU has no instruction for division, so each takes about ten.</message>
+      <advice>Multiply by a reciprocal that is worked out before the loop, make an integer divisor a constant, or accept less precision with __fdividef. Results change in their last bits.</advice>
+    </rule>
+    <rule name="lds-stalls" kind="waste" title="Stalls on LDS" when="$costs_much" stake="0">
+      <message>Its waves wait for LDS.</message>
+      <advice>Read several values before using the first, and in wider pieces. Pad arrays so that neighbouring lanes use different banks; the counter LDSBankConflict says whether they do.</advice>
+    </rule>
+    <rule name="barrier-stalls" kind="waste" title="Stalls at barriers" when="$is_certain and COALESCE($share >= 10, 1)" stake="0">
+      <message>Its waves wait for one another at barriers.</message>
+      <advice>Do more between two barriers, and the same amount in each wave. Two buffers used in turn need half as many, and shuffles within a wave need none.</advice>
+    </rule>
+    <rule name="matrix-waits-for-data" kind="waste" title="Matrix units wait for data" when="$costs_much" stake="0">
+      <message>The loop with the matrix instructions waits for its operands, with too few of them under way to hide that.</message>
+      <advice>Load the next tile while this one is multiplied: two buffers, or num_stages in Triton. Larger tiles give each load more work.</advice>
+    </rule>
+    <rule name="divergence" kind="waste" title="Divergence" when="$costs_much" stake="0">
+      <message>Part of the kernel runs with {lanes} of {most_lanes} lanes active, as the others take another branch or have left a loop.</message>
+      <advice>Give the lanes of a wave the same path and about the same number of rounds: sort or bin the work, or let a whole wave share one item.</advice>
+    </rule>
+    <rule name="uneven-loop" kind="waste" title="Divergent loop" when="$count >= 1" stake="0">
+      <message>Each lane leaves a loop by a bound of its own, and the wave runs until its last lane has.</message>
+      <advice>If the bounds differ much, sort or bin the work so that neighbours have about the same, or let a whole wave share one item.</advice>
+    </rule>
+
+    <variable name="surplus" expr="$used - $allowed"/>
+    <variable name="is_near" expr="$surplus &lt;= $used / 8 and $waves &lt;= $wave_slots / 2"/>
+    <rule name="registers-over-a-wave" kind="waste" title="A few registers from one more wave" when="$is_near" stake="0">
+      <message>With {surplus} fewer of its {used} vector registers, a SIMD would hold {more_waves} waves in place of {waves}.</message>
+      <advice>Ask for that many waves with __launch_bounds__ or __attribute__((amdgpu_waves_per_eu(N))), or with waves_per_eu in Triton, and check that nothing spills.</advice>
+    </rule>
+    <rule name="lds-over-a-wave" kind="waste" title="A little LDS from one more wave" when="$is_near" stake="0">
+      <message>With {surplus} fewer of its {used} bytes of LDS, a SIMD would hold {more_waves} waves in place of {waves}.</message>
+      <advice>Trim the padding, or let arrays that are not live together share their room.</advice>
+    </rule>
+  </code>
 </definitions>

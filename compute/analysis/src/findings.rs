@@ -25,12 +25,26 @@ pub struct Finding {
     pub stake_ns: Option<f64>,
     /// With what it assumes.
     pub prediction: Option<(Prediction, String)>,
+    pub place: Option<CodePlace>,
+}
+
+/// Where in a kernel a finding points.
+#[derive(Debug, Clone)]
+pub struct CodePlace {
+    pub basis: crate::traces::code::Basis,
+    /// The part of the kernel's time that the finding is about, if that was measured.
+    pub percent: Option<f64>,
+    /// A position in the kernel's listing.
+    pub row: Option<usize>,
+    pub address: Option<u64>,
+    /// `file:line`.
+    pub source: Option<String>,
 }
 
 impl Finding {
     /// Whether it says what to change, and not just what is large.
     pub fn names_a_change(&self) -> bool {
-        !["kernel-bound", "copy-bound"].contains(&self.rule.as_str())
+        !["kernel-bound", "copy-bound", "waits-for-memory"].contains(&self.rule.as_str())
     }
 
     /// Its stake in words.
@@ -69,6 +83,8 @@ pub enum Subject {
     Kernel(usize),
     /// The process that the others of a job wait for.
     Straggler,
+    /// Code whose kernel has no dispatch in the trace.
+    Listing,
 }
 
 #[derive(Debug, Clone)]
@@ -161,6 +177,7 @@ fn finding(
         advice: rule.advice.clone(),
         evidence,
         prediction: None,
+        place: None,
         stake_ns: share.zip(time_ns).map(|(share, time_ns)| share * time_ns),
     }
 }

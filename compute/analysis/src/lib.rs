@@ -44,7 +44,7 @@ pub use rocprof_run::counters::{Dispatch, Error, LoadOptions, Machine, Result, W
 pub use analysis::{Analysis, Diagnosis};
 pub use compare::{KernelChanges, KernelPair, kernel_pair_table, metric_pair_table, pair_kernels};
 pub use explain::{Explanation, Step};
-pub use findings::{Evidence, Facts, Finding, Subject, apply_rules, sort_by_stake};
+pub use findings::{CodePlace, Evidence, Facts, Finding, Subject, apply_rules, sort_by_stake};
 pub use kernels::{Filter, Kernel, choose_kernels};
 pub use memory_chart::MemoryChart;
 pub use options::{Averaging, Normalization, Options, TimeUnit};

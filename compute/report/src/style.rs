@@ -19,6 +19,8 @@ pub struct Style {
     pub most_rows: usize,
     /// With the minor rows of tables, and a trace's figures.
     pub is_full: bool,
+    /// With every instruction of the kernels whose code is known.
+    pub has_source: bool,
     /// A trace's findings beyond these get one line each.
     pub findings_in_detail: usize,
 }
@@ -36,6 +38,7 @@ impl Default for Style {
             descriptions: false,
             most_rows: 20,
             is_full: false,
+            has_source: false,
             findings_in_detail: 4,
         }
     }

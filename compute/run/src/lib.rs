@@ -34,8 +34,10 @@ mod table;
 mod what_if;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use rocprof_events::Listing;
 use rocprof_events::stacks::Stacks;
 use rocprof_text::strip_descriptor_suffix;
 
@@ -46,7 +48,7 @@ pub use functions::{Function, Role};
 pub use kernels::{Kernel, KernelKind, Variant};
 pub use open::{Need, OpenOptions, Progress};
 pub use process::{
-    CodeAddress, Gauge, Gpu, Instruction, Overrun, PcSample, Process, StackSample, WaveIssue,
+    CodeAddress, Gauge, Gpu, Instruction, Overrun, PcSample, Process, StackSample, WaveState,
     Window,
 };
 pub use rocprof_events::{Category, EdgeKind};
@@ -55,8 +57,8 @@ pub use selection::{Filter, Moment, Selection};
 pub use spans::{Dispatch, Edge, MemoryCopy, SpanRef, Stream, Track, TrackKind, direction_name};
 pub use strings::Strings;
 pub use table::{
-    ArgumentsId, EdgeId, FunctionId, InstructionId, KernelId, ProcessId, RowId, SpanId, SpanRows,
-    SparseColumn, StringId, Table, TrackId, VariantId, WaveIssueId,
+    ArgumentsId, EdgeId, FunctionId, InstructionId, KernelId, ListingId, ProcessId, RowId, SpanId,
+    SpanRows, SparseColumn, StringId, Table, TrackId, VariantId, WaveStateId,
 };
 pub use what_if::{Change, ChangeKind};
 
@@ -80,7 +82,9 @@ pub struct Run {
     pub functions: Table<FunctionId, Function>,
     /// Those at which waves were sampled.
     pub instructions: Table<InstructionId, Instruction>,
-    pub wave_issues: Table<WaveIssueId, WaveIssue>,
+    pub wave_states: Table<WaveStateId, WaveState>,
+    /// The code of kernels, once however many processes ran it, and decoded thread traces.
+    pub listings: Table<ListingId, Arc<Listing>>,
     /// The call stacks of all processes' threads.
     pub stacks: Stacks,
     pub strings: Strings,

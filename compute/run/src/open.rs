@@ -80,7 +80,7 @@ impl Run {
 
     /// A run has a trace, counters or both. The trace of one without counters may be empty.
     pub fn has_trace(&self) -> bool {
-        !self.processes.is_empty() || self.workload.is_none()
+        !self.processes.is_empty() || !self.listings.is_empty() || self.workload.is_none()
     }
 
     fn add_counters(&mut self, workload: Workload) {

@@ -2,16 +2,15 @@
 
 use rocprof_events::stacks::StackId;
 use rocprof_events::{
-    self as events, Activity, Agent, Allocation, CodeObject, CorrelationId, Scratch, Span,
-    StackIndex,
+    self as events, Activity, Agent, Allocation, CodeObject, Scratch, Span, StackIndex,
 };
 
-use crate::{InstructionId, SpanRows, StringId, WaveIssueId};
+use crate::{InstructionId, ListingId, SpanRows, StringId, WaveStateId};
 
 #[derive(Debug, Default)]
 pub struct Process {
     /// Who it was and how it ended, with its agents, code objects and source lines. Its tables of
-    /// kernels, functions, arguments, counters and gauges are empty, as the run has those.
+    /// kernels, functions, arguments, counters, gauges and listings are empty, as the run has those.
     pub info: events::Process,
     /// From its first record to its last.
     pub span: Span,
@@ -39,6 +38,8 @@ pub struct Process {
     pub allocations: Vec<Allocation>,
     pub scratch: Vec<Scratch>,
     pub pc_samples: Vec<PcSample>,
+    /// Each with a code object that holds it.
+    pub listings: Vec<(u64, ListingId)>,
     /// By start.
     pub stacks: Vec<StackSample>,
     /// By dispatch id, the stack that launched each.
@@ -116,12 +117,8 @@ impl Gpu {
 pub struct PcSample {
     pub time_ns: u64,
     pub dispatch_id: u64,
-    pub correlation: CorrelationId,
-    /// A bit for each active lane.
-    pub exec_mask: u64,
     pub instruction: InstructionId,
-    /// What stochastic sampling adds.
-    pub issue: Option<WaveIssueId>,
+    pub state: WaveStateId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -139,14 +136,14 @@ pub struct CodeAddress {
     pub offset: u64,
 }
 
-/// Whether a sampled wave issued its instruction, and if not, why.
+/// What a sampled wave was doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct WaveIssue {
-    pub is_issued: bool,
-    pub instruction_type: StringId,
-    pub stall_reason: StringId,
-    /// The waves on its compute unit.
-    pub wave_count: u32,
+pub struct WaveState {
+    pub active_lanes: u32,
+    /// Only a stochastic sample says whether the wave issued its instruction.
+    pub is_stochastic: bool,
+    /// If it did not, the position of the reason in [`STALL_REASONS`](events::STALL_REASONS).
+    pub stall: Option<usize>,
 }
 
 /// Where a host thread was. The spans of one thread do not overlap.

@@ -17,6 +17,8 @@ pub struct Selection {
     pub step: Option<String>,
     /// Changes to the program whose effect is to be predicted.
     pub what_if: Vec<Change>,
+    /// Kernels that the run has no listing of are disassembled, where their code was kept.
+    pub wants_source: bool,
     pub ranks: Vec<u32>,
     pub pids: Vec<u32>,
 }

@@ -66,8 +66,10 @@ row_ids! {
     FunctionId;
     /// A row of [`Run::instructions`](crate::Run::instructions).
     InstructionId;
-    /// A row of [`Run::wave_issues`](crate::Run::wave_issues).
-    WaveIssueId;
+    /// A row of [`Run::wave_states`](crate::Run::wave_states).
+    WaveStateId;
+    /// A row of [`Run::listings`](crate::Run::listings).
+    ListingId;
     /// The category, name and details that many spans share.
     LabelId;
     /// An argument that is a list or a map.

@@ -9,6 +9,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rocprof_protocol::pc_sampling::{self, Offer, Unavailable};
+
 pub use derived::with_derived;
 
 /// Where the driver publishes the topology.
@@ -47,6 +49,24 @@ impl Node {
 
     pub fn is_gpu(&self) -> bool {
         self.property("simd_count").is_some_and(|count| count > 0)
+    }
+
+    /// The ways in which this machine's driver can sample the GPU's waves.
+    pub fn sampling_offers(&self) -> Result<Vec<Offer>, Unavailable> {
+        const PRIVATE_HEAP: u64 = 2;
+        let target = self.gfx_target().unwrap_or_default();
+        let offers = pc_sampling::offers(self.gpu_id as u32, &target)?;
+        let bank = read_properties(
+            &Path::new(SYSTEM_ROOT).join(format!("nodes/{}/mem_banks/0/properties", self.id)),
+        );
+        // The runtime reads its block of samples in place. An Instinct needs a large BAR to work at all.
+        let is_out_of_reach = !target.starts_with("gfx9")
+            && bank.is_ok_and(|bank| bank.get("heap_type") == Some(&PRIVATE_HEAP));
+        if is_out_of_reach {
+            Err(Unavailable::SmallBar)
+        } else {
+            Ok(offers)
+        }
     }
 
     /// The compiler's name for this GPU, such as `gfx90a`.

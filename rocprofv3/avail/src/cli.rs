@@ -68,6 +68,9 @@ pub fn main() -> ExitCode {
 fn run(Options { command, selection }: &Options, warn: Warn<'_>) -> anyhow::Result<Answer> {
     match command {
         Command::List(options) => list::run(options, selection, warn),
+        Command::Info(options) if options.pc_sampling => {
+            crate::sampling::run(selection, output::Format::Text)
+        }
         Command::Info(options) => Ok(info::run(options, &selection.chips(warn)?)),
         Command::Matrix(options) => matrix::run(options, selection, warn),
         Command::PmcCheck(options) => pmc_check::run(options, &selection.chips(warn)?),

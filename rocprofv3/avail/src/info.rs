@@ -11,8 +11,15 @@ use crate::pmc_check::slots_used;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
     /// Counters or metrics, such as L2CacheHit
-    #[arg(required = true, value_name = "NAME", value_delimiter = ',')]
+    #[arg(
+        required_unless_present = "pc_sampling",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
     names: Vec<String>,
+    /// The same as list --pc-sampling
+    #[arg(long, conflicts_with = "names")]
+    pub pc_sampling: bool,
 }
 
 pub(crate) fn run(options: &Options, chips: &[Chip]) -> Answer {

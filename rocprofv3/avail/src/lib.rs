@@ -20,6 +20,7 @@ mod matrix;
 mod output;
 mod pattern;
 mod pmc_check;
+mod sampling;
 
 use std::io::Write;
 use std::path::PathBuf;

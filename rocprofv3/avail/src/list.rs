@@ -16,6 +16,9 @@ pub(crate) struct Options {
     /// Only counters of this kind
     #[arg(long, value_enum, default_value_t)]
     kind: Kinds,
+    /// The methods and intervals of PC sampling that each GPU present offers, in place of counters
+    #[arg(long, conflicts_with_all = ["pattern", "kind"])]
+    pc_sampling: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -51,6 +54,9 @@ pub(crate) fn run(
     selection: &Selection,
     warn: Warn<'_>,
 ) -> anyhow::Result<Answer> {
+    if options.pc_sampling {
+        return crate::sampling::run(selection, options.format);
+    }
     let chips = selection.chips(warn)?;
     let typed = options.pattern.as_deref().unwrap_or_default();
     let pattern = containing(typed);

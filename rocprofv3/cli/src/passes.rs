@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use rocprof_metrics::counting::{Collection, Machine};
+use rocprof_protocol::pc_sampling::Sampling;
 use rocprof_protocol::request::Counting;
 
 use crate::messages::{note, warning};
@@ -15,6 +16,7 @@ pub struct Pass {
     /// Below the output folder, if its files need a folder of their own.
     pub folder: Option<String>,
     pub counting: Option<Counting>,
+    pub sampling: Option<Sampling>,
 }
 
 /// Every job is checked, and every name, before the first run.
@@ -43,12 +45,19 @@ pub fn plan(invocation: &Invocation, options: &Options) -> Result<Vec<Pass>> {
             "" => countings?,
             place => countings.context(place.to_owned())?,
         };
+        let request = || {
+            options
+                .sampling
+                .request(&mut |text| warnings.push(text.to_owned()))
+        };
+        let sampling = plan::samples(&options).then(request).transpose()?;
         for counting in countings {
             passes.push(Pass {
                 options: given.parse()?,
                 given: given.clone(),
                 folder: job.folder.clone(),
                 counting,
+                sampling: sampling.clone(),
             });
         }
     }

@@ -47,7 +47,11 @@ pub fn tracing(options: &Options) -> Tracing {
 }
 
 fn needs_kernels(options: &Options) -> bool {
-    is_on(options.hip_event_trace) || is_on(options.hip_graph_trace)
+    is_on(options.hip_event_trace) || is_on(options.hip_graph_trace) || samples(options)
+}
+
+pub fn samples(options: &Options) -> bool {
+    options.pc_sampling.unwrap_or(options.sampling.is_made())
 }
 
 pub fn kernel_names(options: &Options) -> KernelNames {
@@ -114,7 +118,15 @@ pub fn check(options: &Options) -> Result<()> {
     let mistakes = [
         (
             needs_kernels(options) && !tracing.has(Tracing::KERNELS),
-            "--hip-event-trace and --hip-graph-trace need --kernel-trace",
+            "--hip-event-trace, --hip-graph-trace and --pc-sampling need --kernel-trace",
+        ),
+        (
+            samples(options) && counts,
+            "--pc-sampling cannot be had with --pmc, which makes every kernel wait for its turn; give each a run of its own",
+        ),
+        (
+            samples(options) && options.keep_code == Some(false),
+            "--pc-sampling needs the code that --keep-code=no leaves out",
         ),
         (
             is_on(options.hip_event_trace) && counts,
@@ -214,6 +226,9 @@ pub fn launch_plan(options: &Options) -> Plan {
         && (tracing.has(Tracing::KERNELS) || !options.pmc.is_empty())
     {
         tracing = tracing | Tracing::RANGE_LABELS;
+    }
+    if tracing.has(Tracing::KERNELS) && options.keep_code != Some(false) {
+        tracing = tracing | Tracing::CODE;
     }
     if is_on(options.selected_regions) {
         tracing = tracing | Tracing::START_PAUSED;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, anyhow};
-use rocprof_formats::recording::{COUNTER_FAILURES, Rank, Recording};
+use rocprof_formats::recording::{COUNTER_FAILURES, Lister, Rank, Recording};
 use rocprof_launcher::output::report::{as_failure, mention_survivors, warn_of_sightings};
 use rocprof_launcher::{Ending, Input, Plan, Run, Sighting, signal_name};
 use rocprof_text::{counted, shell_word};
@@ -83,6 +83,7 @@ fn traced(program: &[OsString], pass: &Pass, number: Option<u32>) -> Result<(End
     let mut plan = Plan {
         command: program.to_vec(),
         counting: pass.counting.clone(),
+        sampling: pass.sampling.clone(),
         pass: number,
         output_folder: destination.base.clone(),
         settings: serde_json::to_value(&settings)?,
@@ -98,8 +99,9 @@ fn traced(program: &[OsString], pass: &Pass, number: Option<u32>) -> Result<(End
     info(&format!("exporting {}", run.recording.display()));
     warn_of_sightings(&run);
 
-    let recording = Recording::open(&run.recording).map_err(|cause| anyhow!(cause))?;
+    let mut recording = Recording::open(&run.recording).map_err(|cause| anyhow!(cause))?;
     let manifest = recording.manifest.clone();
+    recording.lister = Some(Lister::of_own_run(&manifest.live_folder));
     let ending = ending_with_tools(&run, options);
     if plan::records_nothing(options) {
         rocprof_launcher::discard(&run.recording, &manifest, false);

@@ -225,7 +225,7 @@ pub type PartVisitor<T> = unsafe extern "C" fn(Executable, T, *mut c_void) -> St
 pub type SignalHandler = unsafe extern "C" fn(i64, *mut c_void) -> bool;
 
 /// Version 1.01 of the loader extension's table.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Loader {
     pub query_host_address: Option<unsafe extern "C" fn(u64, *mut *const c_void) -> Status>,

@@ -370,7 +370,7 @@ pub struct CounterValue {
     pub value: Option<f64>,
 }
 
-/// Where one wave was at one moment. Only imported files have these.
+/// Where one wave was at one moment.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PcSample<'a> {
     /// It starts and ends at the moment of the sample.
@@ -388,6 +388,20 @@ pub struct PcSample<'a> {
     pub source: &'a str,
     /// What stochastic sampling adds.
     pub issue: Option<WaveIssue<'a>>,
+    /// Only recordings have it, and only JSON has room for it.
+    pub wave: Option<Wave>,
+}
+
+/// Which wave was sampled, and where it ran.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wave {
+    pub workgroup: [u32; 3],
+    pub in_workgroup: u8,
+    pub die: u8,
+    /// The register `HW_ID` of a CDNA GPU.
+    pub hardware_id: Option<u32>,
+    /// The first word of a stochastic sample's snapshot, which says what each pipe did.
+    pub snapshot: u32,
 }
 
 /// Whether a sampled wave issued its instruction, and if not, why.

@@ -22,12 +22,14 @@
 mod counter_row;
 mod edge;
 mod event;
+mod listing;
 mod process;
 pub mod stacks;
 
 pub use counter_row::*;
 pub use edge::*;
 pub use event::*;
+pub use listing::*;
 pub use process::*;
 
 /// Why a reader or a sink stopped. The message names the file, the place and the cause.

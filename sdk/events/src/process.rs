@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Category, Span};
+use crate::{Category, Listing, Span};
 
 macro_rules! table_index {
     ($($index:ident into $table:ident of $entry:ty;)*) => {$(
@@ -64,6 +64,8 @@ pub struct Process {
     pub notices: Vec<Notice>,
     pub agents: Vec<Agent>,
     pub code_objects: Vec<CodeObject>,
+    /// Of the kernels that were sampled or traced, and of those that took the most time.
+    pub listings: Vec<Listing>,
     pub kernels: Vec<Kernel>,
     pub functions: Vec<Function>,
     pub counters: Vec<Counter>,
@@ -161,8 +163,8 @@ pub struct CodeObject {
     pub load_base: u64,
     pub load_size: u64,
     pub load_delta: i64,
-    /// The ELF file, where the source kept it.
-    pub bytes: Option<Arc<[u8]>>,
+    /// The files in which a recording keeps the parts of it that were used.
+    pub pieces: Vec<PathBuf>,
 }
 
 /// A kernel as loaded on one GPU. A renamed kernel has an entry for each name, under one id.

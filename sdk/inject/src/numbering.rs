@@ -48,6 +48,17 @@ impl Numbering {
 
     #[inline]
     pub fn find<const N: usize>(&self, address: u64, cache: &Cache<N>) -> Option<u32> {
+        self.find_and_tell(address, cache, |_| {})
+    }
+
+    /// The same, calling `tell` whenever the cache lacks the number, as it does the first time.
+    #[inline]
+    pub fn find_and_tell<const N: usize>(
+        &self,
+        address: u64,
+        cache: &Cache<N>,
+        tell: impl FnOnce(u32),
+    ) -> Option<u32> {
         let generation = self.generation.load(Acquire);
         let entry = &cache.0[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % N];
         let (cached_address, cached_generation, number) = entry.get();
@@ -57,6 +68,8 @@ impl Numbering {
         let numbers = self.numbers.read().unwrap_or_else(PoisonError::into_inner);
         let number = *numbers.get(&address)?;
         entry.set((address, generation, number));
+        drop(numbers);
+        tell(number);
         Some(number)
     }
 }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::{env, io, path, process};
 
 use anyhow::{Context, Result};
-use rocprof_formats::recording::{CHUNKS_EXTENSION, FOLDER_NAME, Manifest, Symbols};
-use rocprof_protocol::live::Arena;
+use rocprof_formats::recording::{
+    CHUNKS_EXTENSION, FOLDER_NAME, LISTING_EXTENSION, Manifest, Symbols,
+};
+use rocprof_protocol::live::{Arena, piece};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
@@ -126,8 +128,14 @@ pub fn recorded_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(|entry| entry.path()).filter(|path| {
         let extension = path.extension().unwrap_or_default();
         path.ends_with(Symbols::FILE_NAME)
-            || extension == CHUNKS_EXTENSION
-            || extension == Arena::EXTENSION
+            || [
+                CHUNKS_EXTENSION,
+                LISTING_EXTENSION,
+                Arena::EXTENSION,
+                piece::EXTENSION,
+            ]
+            .iter()
+            .any(|known| extension == *known)
     })
 }
 
@@ -157,8 +165,7 @@ pub fn discard(recording: &Path, manifest: &Manifest, keep_recording: bool) {
         .unwrap_or_default()
         .to_string_lossy();
     let is_ours = name.starts_with(LIVE_PREFIX) && manifest.host == Manifest::this_host();
-    let is_needed =
-        keep_recording && fs::read_dir(live_folder).is_ok_and(|entries| entries.count() > 1);
+    let is_needed = keep_recording && recorded_files(live_folder).next().is_some();
     if is_ours && !is_needed {
         let _ = fs::remove_dir_all(live_folder);
     }

@@ -24,6 +24,7 @@ mod input;
 mod library;
 mod mover;
 pub mod output;
+pub mod pc_sampling;
 mod periods;
 mod program;
 mod run_id;
@@ -46,6 +47,7 @@ use anyhow::{Result, anyhow};
 use rocprof_formats::recording::Manifest;
 use rocprof_protocol::live::Control;
 pub use rocprof_protocol::live::{Sighting, Tracing};
+use rocprof_protocol::pc_sampling::Sampling;
 use rocprof_protocol::request::Counting;
 
 pub use folders::{Unused, discard, live_parent};
@@ -88,6 +90,8 @@ pub struct Plan {
     pub periods: Vec<Period>,
     /// Hardware counters to read around dispatches.
     pub counting: Option<Counting>,
+    /// Samples of waves to take. They need [`Tracing::KERNELS`].
+    pub sampling: Option<Sampling>,
     /// Which of the command's several runs of the program this is, from 1.
     pub pass: Option<u32>,
     /// Stored in the recording's manifest.
@@ -251,6 +255,13 @@ fn create_control(plan: &Plan, live_folder: &Path) -> io::Result<Control> {
             Tracing::ONLY_COUNTED
         };
         tracing = tracing | Tracing::COUNTERS | Tracing::KERNELS | unwanted;
+    }
+    if let Some(sampling) = &plan.sampling {
+        fs::write(
+            live_folder.join(Sampling::FILE_NAME),
+            serde_json::to_vec(sampling)?,
+        )?;
+        tracing = tracing | Tracing::PC_SAMPLES;
     }
     Control::create(live_folder, tracing)
 }

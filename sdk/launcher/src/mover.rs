@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rocprof_events::{Error, Result};
 use rocprof_protocol::live::layout::{chunk, header};
-use rocprof_protocol::live::{Arena, boottime_ns, is_held};
+use rocprof_protocol::live::{Arena, boottime_ns, is_held, piece};
 
 use rocprof_formats::recording::{CHUNKS_EXTENSION, at};
 
@@ -125,6 +125,19 @@ impl Mover {
             .flatten()
             .flatten();
         for live in entries.map(|entry| entry.path()) {
+            if live
+                .extension()
+                .is_some_and(|found| found == piece::EXTENSION)
+            {
+                let path = self.folder.join(live.file_name().unwrap_or_default());
+                match fs::read(&live)
+                    .map_err(at(&live))
+                    .and_then(|bytes| stored::write_at(&path, &bytes, 0))
+                {
+                    Ok(()) => drop(fs::remove_file(&live)),
+                    Err(failure) => self.failure = Some(failure),
+                }
+            }
             let is_live = live
                 .extension()
                 .is_some_and(|found| found == Arena::EXTENSION);

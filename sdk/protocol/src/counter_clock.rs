@@ -4,12 +4,11 @@
 //! takes root and outlasts the writer. The two requests here take neither, and the driver undoes
 //! both when the process ends, however it ends. The level is the GPU's, so processes share it: the
 //! first sets it, and any other takes over when it finds that the first has gone.
-#![allow(unsafe_code)]
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
 
+use crate::driver::{ask, kfd_version, open};
 use crate::request::Gpu;
 
 /// `DRM_IOCTL_AMDGPU_CTX` and its operations, from Linux's `amdgpu_drm.h` (5.18 and later).
@@ -18,8 +17,7 @@ const ALLOCATE_CONTEXT: u32 = 1;
 const SET_STABLE_PSTATE: u32 = 6;
 const PSTATE_STANDARD: u32 = 1;
 
-/// `AMDKFD_IOC_GET_VERSION`, and `AMDKFD_IOC_PROFILER` with its operations, from `kfd_ioctl.h`.
-const KFD_VERSION_IOCTL: libc::Ioctl = 0x8008_4b01;
+/// `AMDKFD_IOC_PROFILER` with its operations, from `kfd_ioctl.h`.
 const PROFILER_IOCTL: libc::Ioctl = 0xc028_4b28;
 const KFD_WITH_PROFILER_IOCTL: [u32; 2] = [1, 23];
 const PROFILER_COUNTERS: u32 = 0;
@@ -111,7 +109,7 @@ impl CounterClock {
     /// Leaves the performance level as it is. Only the newest drivers can.
     fn hold_clock_alone(&self) -> Option<File> {
         let kfd = open("/dev/kfd").ok()?;
-        (ask(&kfd, KFD_VERSION_IOCTL, [0; 2]).ok()? >= KFD_WITH_PROFILER_IOCTL).then_some(())?;
+        (kfd_version(&kfd).ok()? >= KFD_WITH_PROFILER_IOCTL).then_some(())?;
         let mut request = [0; 10];
         request[0] = PROFILER_VERSION;
         // The arguments start at the second word in Linux's driver, and at the third in AMD's own.
@@ -137,22 +135,4 @@ pub fn is_stable(level: &str) -> bool {
 
 fn level_path(render_minor: u32) -> String {
     format!("/sys/class/drm/renderD{render_minor}/device/power_dpm_force_performance_level")
-}
-
-fn open(path: &str) -> io::Result<File> {
-    File::options().read(true).write(true).open(path)
-}
-
-/// An ioctl whose argument is `N` words, which the answer replaces.
-fn ask<const N: usize>(
-    device: &File,
-    ioctl: libc::Ioctl,
-    mut words: [u32; N],
-) -> io::Result<[u32; N]> {
-    debug_assert_eq!((ioctl >> 16 & 0x3fff) as usize, size_of_val(&words));
-    // SAFETY: an ioctl's number holds the size of its argument, and none of these holds a pointer.
-    match unsafe { libc::ioctl(device.as_raw_fd(), ioctl, words.as_mut_ptr()) } {
-        0 => Ok(words),
-        _ => Err(io::Error::last_os_error()),
-    }
 }

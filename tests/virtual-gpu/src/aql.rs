@@ -15,6 +15,7 @@ use crate::fault;
 use crate::kernels::Kernel;
 use crate::memory::AddressSpace;
 use crate::pm4::Commands;
+use crate::sampling::Series;
 use crate::view::View;
 
 const PACKET_BYTES: u64 = 64;
@@ -158,6 +159,7 @@ struct Running {
     end_ns: u64,
     /// It asked for a negative duration, to imitate GPUs that report an end before the start.
     backwards: bool,
+    samples: Option<Series>,
 }
 
 pub struct AqlQueue {
@@ -215,6 +217,13 @@ impl AqlQueue {
             return false;
         }
         let now_ns = now_ns();
+        for samples in self
+            .running
+            .iter_mut()
+            .filter_map(|running| running.samples.as_mut())
+        {
+            samples.advance(now_ns, context);
+        }
         let mut progressed = false;
         while self.start_next(context) || self.finish_next(context, now_ns) {
             progressed = true;
@@ -330,7 +339,19 @@ impl AqlQueue {
         self.earliest_ns += LAUNCH_NS;
         let place = self.running.partition_point(|other| other.end_ns <= end_ns);
         let waves = packet.waves(context.gpu.wave_size);
+        let doorbell = self.ring.doorbell.address() / 8 % 512;
+        let slot = self.next_index % (self.ring.packets.bytes() / PACKET_BYTES);
+        let times = [start_ns, end_ns];
+        // The runtime's own kernels run on queues that are not sampled here.
+        let samples = Series::new(
+            context.gpu,
+            behaviour.samples(),
+            kernel.entry,
+            doorbell << 32 | slot,
+            times,
+        );
         let running = Running {
+            samples: samples.filter(|_| !kernel.name.is_empty()),
             packet,
             index: self.next_index,
             kernel,
@@ -348,6 +369,9 @@ impl AqlQueue {
         };
         self.earliest_ns = self.earliest_ns.max(done.end_ns + LAUNCH_NS);
         context.counters.finish(&done.work);
+        done.samples
+            .iter_mut()
+            .for_each(|samples| samples.advance(now_ns, context));
         if done.backwards {
             (done.start_ns, done.end_ns) = (done.end_ns, done.start_ns);
         }
@@ -369,15 +393,11 @@ impl AqlQueue {
                 times_ns.map(|ns| context.gpu.clock.ticks(ns)),
             );
         }
-        // The signal may be destroyed as soon as its value drops.
-        let interrupts = signal.read::<u64>(signal::MAILBOX) != 0;
-        let event_id = signal.read(signal::EVENT_ID);
-        signal
-            .atomic_u64(signal::VALUE)
-            .fetch_sub(1, Ordering::AcqRel);
-        if interrupts {
-            context.events.set(event_id);
-        }
+        change_signal(
+            packet.completion_signal(),
+            |value| value.wrapping_sub(1),
+            context,
+        );
     }
 
     fn log(&self, done: &Running, context: &Context) {
@@ -402,5 +422,18 @@ impl AqlQueue {
                 kernel.rsrc3,
             ),
         );
+    }
+}
+
+/// Gives a signal a new value, and wakes those who wait for it.
+pub fn change_signal(handle: u64, change: fn(u64) -> u64, context: &Context) {
+    let signal = context.memory.view(handle, signal::BYTES);
+    // The signal may be destroyed as soon as its value drops.
+    let interrupts = signal.read::<u64>(signal::MAILBOX) != 0;
+    let event_id = signal.read(signal::EVENT_ID);
+    let value = signal.atomic_u64(signal::VALUE);
+    let _ = value.fetch_update(Ordering::AcqRel, Ordering::Acquire, |old| Some(change(old)));
+    if interrupts {
+        context.events.set(event_id);
     }
 }

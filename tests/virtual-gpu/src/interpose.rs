@@ -159,7 +159,7 @@ unsafe extern "C" fn mmap(
     }
     let anonymous = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     let new_pages = |access| map(access, anonymous | flags & libc::MAP_FIXED, -1, 0);
-    let show = |shared: View| {
+    let show_with = |shared: View, access: c_int| {
         let pages = new_pages(libc::PROT_NONE);
         if pages == libc::MAP_FAILED || access == libc::PROT_NONE {
             return pages;
@@ -173,11 +173,14 @@ unsafe extern "C" fn mmap(
         (Some(driver), Some(handle)) => {
             let backing = driver.memory.read().unwrap().backing(handle);
             match backing.as_deref() {
-                Some(Backing::Visible(pages)) => show(pages.view()),
+                Some(Backing::Visible(pages)) => show_with(pages.view(), access),
+                Some(Backing::FineGrained(pages)) => show_with(pages.view(), libc::PROT_READ),
                 _ => new_pages(libc::PROT_NONE),
             }
         }
-        (Some(driver), None) if offset as u64 == mmap_offset::DOORBELLS => show(driver.doorbells()),
+        (Some(driver), None) if offset as u64 == mmap_offset::DOORBELLS => {
+            show_with(driver.doorbells(), access)
+        }
         // Host memory that the runtime never touches is still there for the GPU.
         _ => new_pages(libc::PROT_READ | libc::PROT_WRITE),
     }

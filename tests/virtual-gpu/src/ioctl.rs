@@ -17,6 +17,7 @@ use crate::engine::{QueueKind, Request, Ring, SILENT};
 use crate::events::Wait;
 use crate::machine::{GPUS, Gpu};
 use crate::memory::Backing;
+use crate::sampling;
 use crate::view::{Pages, View};
 
 /// Offsets for `mmap` on a device file, which say what is being mapped.
@@ -41,6 +42,7 @@ const QUEUE_TYPE_AQL: u32 = 2;
 const EVENT_TYPE_SIGNAL: u32 = 0;
 const ALLOC_VRAM: u32 = 1 << 0;
 const ALLOC_USERPTR: u32 = 1 << 2;
+const ALLOC_COHERENT: u32 = 1 << 26;
 
 /// Fails with an `errno`.
 type Outcome = Result<(), c_int>;
@@ -49,7 +51,8 @@ pub fn answer(driver: &Driver, number: u8, args: View) -> Outcome {
     match number {
         0x01 if power::has_profiler_request() => args.write(0, [1u32, 23]),
         // The runtimes offer the virtual memory API from 1.15 on.
-        0x01 => args.write(0, [1u32, 15]),
+        0x01 if GPUS.iter().any(|gpu| gpu.pc_sampling == "none") => args.write(0, [1u32, 15]),
+        0x01 => args.write(0, [1u32, 16]),
         0x02 => create_queue(driver, args)?,
         0x03 => driver.destroy_queue(args.read(0)).ok_or(EINVAL)?,
         0x05 => read_clocks(args)?,
@@ -59,6 +62,7 @@ pub fn answer(driver: &Driver, number: u8, args: View) -> Outcome {
         0x0a => driver.events.set(args.read(0)).ok_or(EINVAL)?,
         0x0b => driver.events.reset(args.read(0)).ok_or(EINVAL)?,
         0x0c => wait_events(driver, args)?,
+        0x13 => sampling::set_trap_memory(gpu(args.read(16))?, args.read(8)),
         0x14 => list_apertures(args),
         0x16 => allocate(driver, args)?,
         0x17 => driver
@@ -75,12 +79,16 @@ pub fn answer(driver: &Driver, number: u8, args: View) -> Outcome {
         0x23 => args.write(0, gpu(args.read(8))?.memory_bytes),
         0x24 => args.write(12, buffers::export(args.read(0)).map_err(|_| ENOMEM)?),
         0x28 if power::has_profiler_request() => power::answer_profiler(args)?,
-        // Memory policy, scratch, tiling, trap handler, acquire VM, CU mask, and the global wave
+        // Memory policy, scratch, tiling, acquire VM, CU mask, and the global wave
         // sync of cooperative launches: nothing to model.
-        0x04 | 0x11 | 0x12 | 0x13 | 0x15 | 0x1a | 0x1e => {}
+        0x04 | 0x11 | 0x12 | 0x15 | 0x1a | 0x1e => {}
         // A runtime announces itself to debuggers. Where it cannot, ROCm 7 never closes the driver
         // at its shutdown, and so cannot start again.
         0x25 => {}
+        0x85 => {
+            let entries = Vec::from_iter(array(args.read(0), args.read(8), 40));
+            sampling::answer(gpu(args.read(16))?, args, &entries)?;
+        }
         _ => return Err(ENOTTY),
     }
     Ok(())
@@ -191,6 +199,7 @@ fn allocate(driver: &Driver, args: View) -> Outcome {
         match gpu(gpu_id)? {
             gpu if bytes > gpu.memory_bytes => return Err(ENOMEM),
             gpu if gpu.has_large_bar => Backing::Visible(shared()?),
+            _ if flags & ALLOC_COHERENT != 0 && address != 0 => Backing::FineGrained(shared()?),
             _ => Backing::Device(Pages::private(bytes).map_err(|_| ENOMEM)?),
         }
     } else if address == 0 {

@@ -23,6 +23,8 @@ pub struct Kernel {
     pub name: String,
     pub builtin: Option<Builtin>,
     pub takes_duration: bool,
+    /// The address of its first instruction.
+    pub entry: u64,
     /// `COMPUTE_PGM_RSRC1` and `COMPUTE_PGM_RSRC3`, which hold the register counts.
     pub rsrc1: u32,
     pub rsrc3: u32,
@@ -44,6 +46,7 @@ impl Kernels {
             Rc::new(Kernel {
                 builtin: Builtin::named(&name),
                 takes_duration: name.contains(DURATION_TYPE),
+                entry: address.wrapping_add(allocation.read(offset + 16)),
                 rsrc1: allocation.read(offset + 48),
                 rsrc3: allocation.read(offset + 44),
                 name,

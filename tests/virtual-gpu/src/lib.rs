@@ -21,6 +21,7 @@ mod machine;
 mod memory;
 mod pm4;
 mod registers;
+mod sampling;
 mod sdma;
 mod truth;
 mod view;

@@ -57,6 +57,8 @@ pub struct Gpu {
     pub memory_bus_bits: u32,
     pub layout: Layout,
     pub clock_requests: ClockRequests,
+    /// `none` for a driver without it, `busy`, `debugged`, or empty.
+    pub pc_sampling: String,
 }
 
 impl Gpu {
@@ -112,6 +114,7 @@ impl Gpu {
             memory_bus_bits: number("width") as u32,
             layout: Layout::new(chip, cu_masks.collect(), |name| number(name) as u32),
             clock_requests: ClockRequests::named(values.get("clock_requests").copied()),
+            pc_sampling: (*values.get("pc_sampling").unwrap_or(&"")).to_owned(),
         }
     }
 }

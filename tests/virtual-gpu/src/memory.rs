@@ -14,13 +14,16 @@ pub enum Backing {
     Device(Pages),
     /// The driver's memory that the host may map, such as device memory behind a large BAR.
     Visible(Pages),
+    /// Fine-grained device memory. The runtime reads its block of PC samples there, so the host sees
+    /// it even without a large BAR.
+    FineGrained(Pages),
 }
 
 impl Backing {
     pub fn view(&self) -> View {
         match self {
             Self::Host(view) => *view,
-            Self::Device(pages) | Self::Visible(pages) => pages.view(),
+            Self::Device(pages) | Self::Visible(pages) | Self::FineGrained(pages) => pages.view(),
         }
     }
 }

@@ -32,6 +32,7 @@ impl Commands {
             enabled,
             context,
             action: None,
+            swapped: 0,
         };
         processor.run(self.0, u8::MAX);
         processor.action
@@ -53,6 +54,8 @@ struct Processor<'a, 'b> {
     /// rely on that, so here it is too late.
     was_enabled: bool,
     action: Option<&'static str>,
+    /// What the last atomic operation found.
+    swapped: u64,
 }
 
 impl Processor<'_, '_> {
@@ -72,6 +75,10 @@ impl Processor<'_, '_> {
                     self.run(guarded, (operand >> 24) as u8);
                     bytes += guarded.bytes();
                 }
+                kind @ (opcode::ATOMIC_MEM
+                | opcode::WAIT_REG_MEM
+                | opcode::DMA_DATA
+                | opcode::WRITE_DATA) => self.access_memory(kind, command, dies),
                 opcode::ACQUIRE_MEM | opcode::EVENT_WRITE => {}
                 other => fault(format_args!("unknown PM4 opcode {other:#x}")),
             }
@@ -98,6 +105,37 @@ impl Processor<'_, '_> {
         });
     }
 
+    /// The commands with which the runtime fetches PC samples.
+    fn access_memory(&mut self, kind: u8, command: View, dies: u8) {
+        const SWAP_64: u32 = 39;
+        const MEMORY_EQUALS: u32 = 0x13;
+        let (memory, control, address) =
+            (self.context.memory, command.read::<u32>(4), command.read(8));
+        for _ in self.each(dies) {
+            match kind {
+                opcode::ATOMIC_MEM if control & 0x7f == SWAP_64 => {
+                    self.swapped = memory
+                        .view(address, 8)
+                        .atomic_u64(0)
+                        .swap(command.read(16), std::sync::atomic::Ordering::AcqRel);
+                }
+                // Only this thread could change the value, so a wait would never end.
+                opcode::WAIT_REG_MEM
+                    if control == MEMORY_EQUALS
+                        && memory.view(address, 4).read::<u32>(0) == command.read::<u32>(16) => {}
+                opcode::DMA_DATA => memory.copy(
+                    command.read(16),
+                    address,
+                    (command.read::<u32>(24) & 0x3ff_ffff).into(),
+                ),
+                opcode::WRITE_DATA => memory.view(address, 4).write(0, command.read::<u32>(16)),
+                _ => fault(format_args!(
+                    "PM4 opcode {kind:#x} with {control:#x} cannot complete"
+                )),
+            }
+        }
+    }
+
     fn set_in_queue(&mut self, [offset, value]: [u32; 2]) {
         if register::SH_BASE + offset != register::COMPUTE_PERFCOUNT_ENABLE {
             fault(format_args!("a queue has no register {offset:#x}"));
@@ -108,6 +146,13 @@ impl Processor<'_, '_> {
 
     fn copy(&mut self, [control, source, _, low, high]: [u32; 5], dies: u8) {
         let (from, to) = (control & 0xf, control >> 8 & 0xf);
+        if (from, to) == (6, 2) {
+            let target = self
+                .context
+                .memory
+                .view(u64::from(high) << 32 | u64::from(low), 8);
+            return target.write(0, self.swapped);
+        }
         if !matches!((from, to), (0 | 4, 2 | 5)) {
             fault(format_args!(
                 "COPY_DATA {control:#x} is not from a register to memory"

@@ -35,6 +35,8 @@ pub struct Comparison {
     pub kernels: Table,
     /// How the kernels in both were launched differently.
     pub resources: Table,
+    /// Of the kernels whose code both have.
+    pub source_lines: Table,
     /// The GPU time of operators and of modules.
     pub model: [Table; 2],
     /// Of ranges, calls and copies.
@@ -97,6 +99,7 @@ impl Comparison {
             figures: figure_table(both, is_like_for_like, letter),
             kernels: kernel_pair_table(&kernels, &after.path, letter),
             resources: resource_table(both, &kernels, letter),
+            source_lines: super::compare_code::table(both, &kernels, letter),
             model: [
                 timing_table(
                     ["operators", "Operators", "GPU"],
@@ -292,7 +295,7 @@ fn changed_findings(
     }
     let key = |side: usize, finding: &Finding| match finding.subject {
         Subject::Kernel(rank) => (positions.get(&(side, rank)), finding.rule.clone()),
-        Subject::Run | Subject::Straggler => (None, finding.rule.clone()),
+        Subject::Run | Subject::Straggler | Subject::Listing => (None, finding.rule.clone()),
     };
     [(0, 1), (1, 0)].map(|(side, other)| {
         let theirs = reports[other].findings.iter();

@@ -5,7 +5,9 @@
 
 mod analysis;
 mod checks;
+pub mod code;
 mod compare;
+mod compare_code;
 pub mod model;
 pub mod prediction;
 pub mod report;

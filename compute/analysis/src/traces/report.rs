@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::ops::{AddAssign, Range};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::{Evidence, Finding, Kernel, RuleKind, Subject};
 use rocprof_events::Activity;
@@ -13,6 +14,7 @@ use rocprof_run::KernelKind;
 use rocprof_text::strip_descriptor_suffix;
 
 use crate::traces::Timing;
+use crate::traces::code::KernelCode;
 use crate::traces::model::Model;
 use crate::traces::prediction::Predictions;
 use crate::traces::timing::percent;
@@ -43,7 +45,8 @@ pub struct Report {
     pub copies: Vec<CopyRow>,
     pub ranges: Vec<RangeRow>,
     pub memory: Vec<MemoryPeak>,
-    pub samples: Samples,
+    /// The kernels whose code is known, or that were sampled.
+    pub code: Vec<Arc<KernelCode>>,
     pub host: Host,
     /// Where several processes ran kernels side by side.
     pub balance: Option<Balance>,
@@ -56,13 +59,19 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn pc_samples(&self) -> u64 {
+        self.code.iter().map(|code| code.total.samples).sum()
+    }
+
     /// For kernels whose counters are analysed too, drops the guesses that those settle.
     pub fn defer_to_counters<'a>(&mut self, counted: impl Iterator<Item = &'a Kernel>) {
         let counted: HashSet<&str> = counted
             .map(|kernel| strip_descriptor_suffix(&kernel.name))
             .collect();
         self.findings.retain_mut(|finding| {
-            if !matches!(finding.subject, Subject::Kernel(_)) || !counted.contains(&*finding.kernel)
+            if !matches!(finding.subject, Subject::Kernel(_))
+                || finding.place.is_some()
+                || !counted.contains(&*finding.kernel)
             {
                 return true;
             }
@@ -328,27 +337,6 @@ pub struct MemoryPeak {
     pub allocations: u64,
     /// At the end of the window.
     pub held_bytes: u64,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Samples {
-    pub count: u64,
-    pub instructions: Vec<HotSpot>,
-    pub lines: Vec<HotSpot>,
-}
-
-#[derive(Debug, Clone)]
-pub struct HotSpot {
-    /// An instruction, or a source line.
-    pub text: String,
-    /// The source line of an instruction.
-    pub source: Option<String>,
-    pub kernel: Option<String>,
-    pub samples: u64,
-    pub share: f64,
-    pub mean_active_lanes: f64,
-    /// The commonest reason for not issuing, and its share of these samples in percent.
-    pub stall: Option<(String, f64)>,
 }
 
 /// What `rocprof-sys` adds to a trace.

@@ -17,6 +17,7 @@ pub(crate) struct Rulebook {
     pub straggler: Section,
     pub kernel: Section,
     pub operators: Section,
+    pub code: Section,
 }
 
 /// The variables and rules about one kind of subject.
@@ -34,6 +35,7 @@ impl Rulebook {
             straggler: section("straggler")?,
             kernel: section("kernel")?,
             operators: section("operators")?,
+            code: section("code")?,
         })
     }
 }
@@ -123,7 +125,13 @@ mod tests {
     #[test]
     fn every_variable_that_is_used_is_declared() {
         let rules = Rulebook::builtin().unwrap();
-        for Section(section) in [rules.run, rules.straggler, rules.kernel, rules.operators] {
+        for Section(section) in [
+            rules.run,
+            rules.straggler,
+            rules.kernel,
+            rules.operators,
+            rules.code,
+        ] {
             let formulas = section
                 .definitions()
                 .iter()

@@ -78,6 +78,9 @@ pub struct Arguments {
         help_heading = "Selection in a trace"
     )]
     what_if: Vec<rocprof_run::Change>,
+    /// Print the instructions of the longest kernels, or of those of -k, beside their source
+    #[arg(long, help_heading = "Selection in a trace")]
+    pub source: bool,
     /// Processes by MPI or Slurm rank
     #[arg(
         long,
@@ -230,8 +233,8 @@ const NOT_FOR_THE_TUI: [&str; 21] = [
     "fail_if",
     "fail_on_regression",
 ];
-const FOR_TRACES: [&str; 8] = [
-    "perfetto", "start", "end", "range", "step", "what_if", "rank", "pid",
+const FOR_TRACES: [&str; 9] = [
+    "source", "perfetto", "start", "end", "range", "step", "what_if", "rank", "pid",
 ];
 const FOR_COUNTERS: [&str; 13] = [
     "arch",
@@ -317,6 +320,7 @@ impl Arguments {
             range: self.range.clone(),
             step: self.step.clone(),
             what_if: self.what_if.clone(),
+            wants_source: self.source,
             ranks: self.rank.clone(),
             pids: self.pid.clone(),
         }

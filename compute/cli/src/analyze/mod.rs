@@ -221,6 +221,7 @@ fn style(arguments: &Arguments) -> Style {
             arguments.max_stat_num as usize
         },
         is_full: arguments.all,
+        has_source: arguments.source,
         findings_in_detail: if arguments.all {
             usize::MAX
         } else {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use rocprof_launcher::pc_sampling;
 use rocprof_metrics::counting::Selection;
 use rocprof_metrics::panels::Id;
 
@@ -56,6 +57,11 @@ pub struct Arguments {
     /// Also trace PyTorch's operators, in one more run, to set the counters beside their shapes
     #[arg(long)]
     pub(crate) torch_trace: bool,
+    /// Also sample where the waves of kernels are, in one more run; AMD's -b 21 does the same
+    #[arg(long, help_heading = pc_sampling::HEADING)]
+    pc_sampling: bool,
+    #[command(flatten)]
+    pub(crate) sampling: pc_sampling::Choice,
     /// Keep the program's own profilers working, such as torch.profiler
     #[arg(long, value_name = "YES|NO", num_args = 0..=1, require_equals = true, default_value = "yes", default_missing_value = "yes", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, action = clap::ArgAction::Set)]
     pub(crate) serve_tools: bool,
@@ -102,6 +108,10 @@ pub enum Block {
 }
 
 impl Block {
+    fn is_pc_sampling(&self) -> bool {
+        self.to_string() == "21"
+    }
+
     pub fn parse(text: &str) -> Result<Self, String> {
         if !text.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return text.parse().map(Self::Panel);
@@ -182,8 +192,26 @@ impl Arguments {
     pub(crate) fn blocks(&self) -> Vec<Block> {
         match self.roof_only {
             true => vec![Block::Panel(Id::ROOFLINE)],
-            false => self.block.clone(),
+            // A workload needs some counters, and these take one pass.
+            false if self.block.len() == 1 && self.block[0].is_pc_sampling() => {
+                Vec::from_iter(Block::parse("7.1"))
+            }
+            false => self
+                .block
+                .iter()
+                .filter(|block| !block.is_pc_sampling())
+                .cloned()
+                .collect(),
         }
+    }
+
+    pub(crate) fn samples(&self) -> bool {
+        self.pc_sampling || self.sampling.is_made() || self.block.iter().any(Block::is_pc_sampling)
+    }
+
+    /// Whether the passes are followed by a run that is traced.
+    pub(crate) fn traces(&self) -> bool {
+        self.torch_trace || self.samples()
     }
 
     pub(crate) fn panels(&self) -> Vec<Id> {

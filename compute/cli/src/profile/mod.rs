@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments, say: &dyn Fn(&str, &str)) -> Result<Option<Pro
     Ok(Some(Profiled {
         workload: Workload::of_joined(&folder, joined)?,
         panels: arguments.panels(),
-        has_trace: arguments.torch_trace,
+        has_trace: arguments.traces(),
     }))
 }
 
@@ -218,7 +218,7 @@ impl<'a> Job<'a> {
             ceilings: &ceilings,
         };
         export.write(&journal.folder().join("draft"), folder)?;
-        if self.arguments.torch_trace {
+        if self.arguments.traces() {
             let [from, to] = [journal.folder(), folder].map(|place| place.join(workload::TRACE));
             fs::rename(from, &to).with_context(|| to.display().to_string())?;
         }

@@ -6,12 +6,14 @@ use std::time::Instant;
 
 use super::workload::TRACE;
 use anyhow::{Context, Result, anyhow, ensure};
+use rocprof_formats::Stats;
 use rocprof_formats::recording::{COUNTER_FAILURES, Recording};
-use rocprof_formats::recording::{Exported, Manifest};
+use rocprof_formats::recording::{Exported, Lister};
 use rocprof_launcher::Tracing;
 use rocprof_launcher::output::keep;
 use rocprof_launcher::{Ending, Input, Sighting, signal_name};
 use rocprof_metrics::counting::Collection;
+use rocprof_protocol::pc_sampling::Sampling;
 use rocprof_text::{counted, duration, grouped};
 
 use crate::profile::journal::{Journal, Run};
@@ -32,6 +34,7 @@ pub struct Stop {
 pub struct Replay<'a> {
     job: &'a Job<'a>,
     runs: Vec<(Turns<'a>, Collection)>,
+    sampling: Option<Sampling>,
 }
 
 impl<'a> Replay<'a> {
@@ -44,8 +47,14 @@ impl<'a> Replay<'a> {
             1
         };
         let run = |turns: &[(usize, &'a Pass)]| Ok((turns.to_vec(), collection(job, turns)?));
+        let request = || {
+            job.arguments
+                .sampling
+                .request(&mut |warning| job.warn(warning))
+        };
         Ok(Self {
             job,
+            sampling: job.arguments.samples().then(request).transpose()?,
             runs: passes.chunks(per_run).map(run).collect::<Result<_>>()?,
         })
     }
@@ -58,7 +67,7 @@ impl<'a> Replay<'a> {
         let to_do = earlier.iter().filter(|run| run.is_none()).count();
         self.announce(to_do);
         let (input, started) = (
-            Input::for_runs(to_do + usize::from(self.job.arguments.torch_trace))?,
+            Input::for_runs(to_do + usize::from(self.job.arguments.traces()))?,
             Instant::now(),
         );
         let (mut runs, mut done, mut said) = (Vec::new(), 0, HashSet::new());
@@ -90,15 +99,20 @@ impl<'a> Replay<'a> {
             }
             done += 1;
         }
-        if self.job.arguments.torch_trace {
-            self.job.note("tracing the operators, in one more run");
-            input.replay(|| self.trace_operators(journal, &mut warn_once))?;
+        if self.job.arguments.traces() {
+            let what = if self.sampling.is_some() {
+                "sampling the kernels"
+            } else {
+                "tracing the operators"
+            };
+            self.job.note(&format!("{what}, in one more run"));
+            input.replay(|| self.trace(journal, &mut warn_once))?;
         }
         Ok((runs, None))
     }
 
     /// Counting stretches a program's timeline, so its trace comes from a run of its own.
-    fn trace_operators(&self, journal: &Journal, warn: &mut dyn FnMut(&str)) -> Result<()> {
+    fn trace(&self, journal: &Journal, warn: &mut dyn FnMut(&str)) -> Result<()> {
         let plan = rocprof_launcher::Plan {
             command: self.job.arguments.command.clone(),
             output_folder: journal.folder().to_owned(),
@@ -106,13 +120,26 @@ impl<'a> Replay<'a> {
                 | Tracing::COPIES
                 | Tracing::HIP_RUNTIME
                 | Tracing::MARKERS
-                | Tracing::RCCL,
-            torch: true,
+                | Tracing::RCCL
+                | Tracing::CODE,
+            torch: self.job.arguments.torch_trace,
+            sampling: self.sampling.clone(),
             serves_no_tools: !self.job.arguments.serve_tools,
             ..Default::default()
         };
         let run = rocprof_launcher::run(&plan, warn)?;
-        let manifest = Manifest::read(&run.recording).map_err(|cause| anyhow!(cause))?;
+        let mut recording = Recording::open(&run.recording).map_err(|cause| anyhow!(cause))?;
+        let manifest = recording.manifest.clone();
+        // Reading it makes its listings.
+        recording.lister = Some(Lister::of_own_run(&manifest.live_folder));
+        recording
+            .stream(&mut Stats::default())
+            .map_err(|cause| anyhow!(cause))?;
+        recording
+            .lister
+            .iter()
+            .flat_map(Lister::troubles)
+            .for_each(|trouble| warn(&trouble));
         let exported = Exported {
             selection: Default::default(),
         };
@@ -126,7 +153,7 @@ impl<'a> Replay<'a> {
         let has_ended_well = run.ending == Ending::Exit(0) || self.job.arguments.ignore_exit_status;
         ensure!(
             has_ended_well && run.stop_request.is_none(),
-            "the program did not finish while its operators were traced; the same command carries on from there"
+            "the program did not finish while it was traced; the same command carries on from there"
         );
         rocprof_launcher::release_signals();
         kept

@@ -134,7 +134,9 @@ pub(super) fn findings(findings: &[Finding], path: &Path, request: &Request) -> 
     let finding = |finding: &Finding| {
         let (subject, kernel) = match finding.subject {
             Subject::Run => ("run", None),
-            Subject::Kernel(_) => ("kernel", Some(request.name(&finding.kernel))),
+            Subject::Kernel(_) | Subject::Listing => {
+                ("kernel", Some(request.name(&finding.kernel)))
+            }
             Subject::Straggler => ("process", None),
         };
         let mut object = json!({
@@ -151,6 +153,9 @@ pub(super) fn findings(findings: &[Finding], path: &Path, request: &Request) -> 
             "assumption": finding.prediction.as_ref().map(|(_, assumption)| assumption),
             "evidence": Vec::from_iter(finding.evidence.iter().map(evidence)),
         });
+        if let Some(place) = &finding.place {
+            object["place"] = json!({"basis": place.basis.name(), "source": place.source, "address": place.address, "percent": place.percent});
+        }
         if finding.subject == Subject::Straggler {
             object["process"] = json!(finding.kernel);
         }

@@ -45,7 +45,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         "figures": Map::from_iter(figures),
         "steady_from_ns": report.steady_from_ns,
         "launch_latency": {"all": latency(0), "when_idle": latency(1)},
-        "pc_samples": {"count": report.samples.count},
+        "pc_samples": {"count": report.pc_samples()},
         "host": has_host.then(|| json!({"while_idle": Vec::from_iter(idle)})),
         "balance": report.balance.as_ref().map(|balance| json!({
             "straggler": balance.ranks[balance.straggler].process,
@@ -57,6 +57,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         report.gpu_table(),
         report.kernel_table(),
         report.operator_table(),
+        report.instruction_table(),
     ];
     insert(&mut object, first.iter().chain(&report.tables()), request);
     for (_, after) in report
@@ -107,6 +108,7 @@ fn changes(comparison: &Comparison, report: &Report, request: &Request) -> Value
         &comparison.figures,
         &comparison.kernels,
         &comparison.resources,
+        &comparison.source_lines,
     ];
     insert(
         &mut object,

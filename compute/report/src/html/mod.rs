@@ -1,5 +1,6 @@
 //! A report as one web page that needs no other file.
 
+mod source;
 mod table;
 mod timeline;
 mod tree;
@@ -63,9 +64,13 @@ pub fn write(out: &mut dyn Write, page: &Page, title: &str) -> io::Result<()> {
             Block::Finding {
                 finding,
                 with_advice,
-            } => card(out, finding, *with_advice)?,
+            } => {
+                let is_its_code = |block: &&Block| matches!(block, Block::Source(code) if code.name() == finding.kernel);
+                card(out, finding, *with_advice, blocks.iter().any(is_its_code))?;
+            }
             Block::Table(table) | Block::List(table) => table::write(out, table, &page.style)?,
             Block::Tree(table) => tree::write(out, table)?,
+            Block::Source(code) => source::write(out, code)?,
             Block::Picture(draw) => {
                 if let Some(picture) = draw() {
                     writeln!(out, "<figure>{}</figure>", picture.svg()?)?;
@@ -78,11 +83,12 @@ pub fn write(out: &mut dyn Write, page: &Page, title: &str) -> io::Result<()> {
     writeln!(
         out,
         "{}<footer>Made by rocprof-compute {}, of the rocprof-rs project.</footer>\n</main>\n\
-         <script>\n{}{}</script>\n</body>\n</html>",
+         <script>\n{}{}{}</script>\n</body>\n</html>",
         if is_in_part { "</details>" } else { "" },
         env!("CARGO_PKG_VERSION"),
         include_str!("sort.js"),
-        include_str!("zoom.js")
+        include_str!("zoom.js"),
+        include_str!("source.js")
     )
 }
 
@@ -108,7 +114,12 @@ fn contents(out: &mut dyn Write, blocks: &[&Block]) -> io::Result<()> {
     writeln!(out, "</nav>")
 }
 
-fn card(out: &mut dyn Write, finding: &Finding, with_advice: bool) -> io::Result<()> {
+fn card(
+    out: &mut dyn Write,
+    finding: &Finding,
+    with_advice: bool,
+    has_code: bool,
+) -> io::Result<()> {
     let (kind, class) = match finding.kind {
         RuleKind::Limit => ("Limit", "alarm"),
         RuleKind::Waste => ("Waste", "caution"),
@@ -130,6 +141,13 @@ fn card(out: &mut dyn Write, finding: &Finding, with_advice: bool) -> io::Result
     }
     if let Some(outcome) = finding.outcome() {
         write!(out, "<p class=\"strong\">{}</p>", escape_markup(&outcome))?;
+    }
+    if has_code {
+        let anchor = source::anchor(
+            &finding.kernel,
+            finding.place.as_ref().and_then(|place| place.row),
+        );
+        write!(out, "<p><a href=\"#{anchor}\">Show the code</a></p>")?;
     }
     writeln!(out, "</div>")
 }

@@ -44,6 +44,7 @@ impl Page {
     /// Operators and modules, at most so many findings that went and that came, and then ranges, calls and copies.
     pub fn other_changes(&mut self, comparison: &Comparison, most_findings: usize) {
         comparison.model.iter().for_each(|table| self.table(table));
+        self.table(&comparison.source_lines);
         let [gone, new] =
             [&comparison.gone, &comparison.new].map(|all| &all[..all.len().min(most_findings)]);
         let is_same = gone.is_empty() && new.is_empty();

@@ -6,6 +6,7 @@ mod explanation;
 mod memory_chart;
 mod panels;
 mod roofline;
+mod source;
 mod trace;
 
 use rocprof_analysis::Finding;
@@ -52,6 +53,8 @@ pub(crate) enum Block {
     /// Only a web page shows it, so it is not drawn before one is written.
     Picture(Box<dyn Fn() -> Option<Picture>>),
     Timeline(Timeline),
+    /// Source and instructions in linked panes. Only a web page shows it.
+    Source(std::sync::Arc<rocprof_analysis::traces::code::KernelCode>),
 }
 
 pub struct Page {

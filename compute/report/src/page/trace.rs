@@ -42,10 +42,16 @@ impl Page {
             .for_each(|timeline| self.timeline(timeline, ""));
         self.gpu_time(report);
         self.table(&report.kernel_table());
+        self.inside_kernels(report);
         self.operator_roofline(report);
         // A job can have hundreds of GPUs, and each has a table of what the host did meanwhile.
         let mut gpus_left = 0..self.style.most_rows.div_ceil(2);
-        for table in report.tables() {
+        // The source view has what the tables of samples have.
+        for table in report
+            .tables()
+            .into_iter()
+            .filter(|table| !table.name.starts_with("pc_samples"))
+        {
             if table.name == "tree" && !table.is_empty() {
                 self.only(Block::Terminal, |page| page.table(&table));
                 self.only(Block::Web, |page| {
@@ -72,7 +78,10 @@ impl Page {
             );
         }
         let hints = "--start, --end or --range for a part of the run, -k for some kernels, --all for every row.";
-        self.hints(hints);
+        self.hints(&match report.code.is_empty() {
+            true => hints.to_owned(),
+            false => hints.replace("kernels, ", "kernels, --source for their code, "),
+        });
     }
 
     /// The path, what it holds and the caveats, with the letter by which a comparison knows the run.
@@ -160,7 +169,7 @@ impl Page {
         let in_detail = self.style.findings_in_detail.min(report.findings.len());
         let (main, minor) = report.findings.split_at(in_detail);
         let mut advised = HashSet::new();
-        for findings in main.chunk_by(|a, b| a.subject == b.subject) {
+        for findings in main.chunk_by(|a, b| (a.subject, &a.kernel) == (b.subject, &b.kernel)) {
             let name = elide(&self.subject(&findings[0]), self.style.width - 2);
             self.push(Line::toned(format!("  {name}"), Tone::Strong));
             for finding in findings {
@@ -183,6 +192,7 @@ impl Page {
     fn subject(&self, finding: &Finding) -> String {
         match finding.subject {
             Subject::Run => "The run".to_owned(),
+            Subject::Listing => self.kernel_name(&finding.kernel),
             Subject::Kernel(rank) => {
                 format!("#{rank} {}", self.kernel_name(&finding.kernel))
             }
@@ -255,6 +265,12 @@ pub fn what_if_summary(what_if: &WhatIf) -> String {
 
 /// What ran, on what and for how long.
 pub fn trace_summary(report: &Report) -> String {
+    if report.processes == 0 {
+        return format!(
+            "the code of {}, without times",
+            counted(report.code.len() as u64, "kernel", "kernels")
+        );
+    }
     let parts = [hardware(report), Some(summary(report))];
     Vec::from_iter(parts.into_iter().flatten()).join(": ")
 }
@@ -300,7 +316,7 @@ fn summary(report: &Report) -> String {
             "range",
             "ranges",
         ),
-        (report.samples.count, "PC sample", "PC samples"),
+        (report.pc_samples(), "PC sample", "PC samples"),
         (
             report
                 .host
@@ -348,7 +364,7 @@ fn what_is_lacking(report: &Report) -> Option<String> {
         (has.allocations, "allocations"),
     ];
     // Many programs have none of the others.
-    if has.kernels && has.calls || has.stacks {
+    if has.kernels && has.calls || has.stacks || report.processes == 0 {
         return None;
     }
     let lacking: Vec<&str> = kinds

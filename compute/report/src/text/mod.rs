@@ -85,6 +85,7 @@ impl Layout<'_> {
                 | Block::Web(_)
                 | Block::Picture(_)
                 | Block::Timeline(_)
+                | Block::Source(_)
                 | Block::Tree(_) => {}
             }
         }

@@ -14,8 +14,8 @@ use rocprof_events::{self as events, ArgumentsIndex, Category, Event, Span};
 use crate::arguments::ArgumentsBuilder;
 use crate::table::{Interner, LabelId};
 use crate::{
-    ArgumentsId, FunctionId, InstructionId, Process, ProcessId, RowId, Run, SpanRef, SpanRows,
-    StringId, Table, Track, TrackId, VariantId, WaveIssueId, clocks,
+    ArgumentsId, FunctionId, InstructionId, ListingId, Process, ProcessId, RowId, Run, SpanRef,
+    SpanRows, StringId, Table, Track, TrackId, VariantId, WaveStateId, clocks,
 };
 
 #[derive(Default)]
@@ -25,7 +25,9 @@ pub(crate) struct Collector {
     labels: Interner<LabelId>,
     tracks: Interner<TrackId>,
     instructions: Interner<InstructionId>,
-    wave_issues: Interner<WaveIssueId>,
+    wave_states: Interner<WaveStateId>,
+    /// By their symbol.
+    listings: HashMap<String, Vec<ListingId>>,
     functions: HashMap<StringId, FunctionId>,
     current: Current,
     /// The first span of the process being read.
@@ -106,6 +108,7 @@ impl Collector {
         let current = std::mem::take(&mut self.current);
         let first_span = std::mem::replace(&mut self.first_span, self.run.spans.len());
         let extent = current.extent.or(current.python_extent);
+        let listings = self.listings(source);
         if extent.is_none() && first_span == self.first_span {
             return;
         }
@@ -116,8 +119,10 @@ impl Collector {
                 argument_sets: Vec::new(),
                 counters: Vec::new(),
                 gauges: Vec::new(),
+                listings: Vec::new(),
                 ..source.clone()
             },
+            listings,
             span: extent.unwrap_or_default(),
             missing_dispatches: current.dispatch_ids.missing(),
             ..current.process

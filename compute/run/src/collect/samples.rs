@@ -1,35 +1,94 @@
 //! Keeps the samples of waves, of host threads and of gauges.
 
-use rocprof_events::{self as events, Activity};
+use std::sync::Arc;
+
+use rocprof_events::{self as events, Activity, Listing, STALL_REASONS};
 
 use super::Collector;
-use crate::{CodeAddress, Gauge, Instruction, PcSample, StackSample, WaveIssue};
+use crate::{
+    CodeAddress, Gauge, Instruction, InstructionId, ListingId, PcSample, RowId, StackSample,
+    WaveState,
+};
+
+/// Files give a reason with or without the beginning that all their names share.
+fn stall_position(name: &str) -> usize {
+    let ends_in = |name: &str| {
+        STALL_REASONS.iter().position(|known| {
+            known
+                .strip_suffix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with("REASON_"))
+        })
+    };
+    ends_in(name).or_else(|| ends_in("OTHER_WAIT")).unwrap_or(0)
+}
 
 impl Collector {
     pub(super) fn pc_sample(&mut self, sample: &events::PcSample<'_>) {
-        let strings = &mut self.run.strings;
-        let instruction = Instruction {
-            text: strings.intern(sample.instruction),
-            source: (!sample.source.is_empty()).then(|| strings.intern(sample.source)),
-            address: (sample.code_object != 0).then_some(CodeAddress {
-                code_object: sample.code_object,
-                offset: sample.offset,
-            }),
-        };
-        let issue = sample.issue.map(|issue| WaveIssue {
-            is_issued: issue.issued,
-            instruction_type: strings.intern(issue.instruction_type),
-            stall_reason: strings.intern(issue.stall_reason),
-            wave_count: issue.wave_count,
+        let (strings, all) = (&mut self.run.strings, &mut self.run.instructions);
+        let address = (sample.code_object != 0).then_some(CodeAddress {
+            code_object: sample.code_object,
+            offset: sample.offset,
         });
+        let key = (sample.instruction, sample.source, address);
+        let holds = |id| {
+            let Instruction {
+                text,
+                source,
+                address,
+            } = all[id];
+            (
+                &strings[text],
+                source.map_or("", |source| &strings[source]),
+                address,
+            ) == key
+        };
+        let known = self
+            .instructions
+            .find_or_add(&key, InstructionId::new(all.len()), holds);
+        let instruction = known.unwrap_or_else(|| {
+            all.push(Instruction {
+                text: strings.intern(sample.instruction),
+                source: (!sample.source.is_empty()).then(|| strings.intern(sample.source)),
+                address,
+            })
+        });
+        let state = WaveState {
+            active_lanes: sample.exec_mask.count_ones(),
+            is_stochastic: sample.issue.is_some(),
+            stall: sample
+                .issue
+                .filter(|issue| !issue.issued)
+                .map(|issue| stall_position(issue.stall_reason)),
+        };
         self.current.process.pc_samples.push(PcSample {
             time_ns: sample.span.start_ns,
             dispatch_id: sample.dispatch.0,
-            correlation: sample.correlation,
-            exec_mask: sample.exec_mask,
-            instruction: (self.instructions).intern(&mut self.run.instructions, instruction),
-            issue: issue.map(|issue| self.wave_issues.intern(&mut self.run.wave_issues, issue)),
+            instruction,
+            state: self.wave_states.intern(&mut self.run.wave_states, state),
         });
+    }
+
+    /// Adds those of a process that the run lacks. Returns all with their code objects.
+    pub(super) fn listings(&mut self, source: &events::Process) -> Vec<(u64, ListingId)> {
+        let mut own = Vec::new();
+        for listing in &source.listings {
+            let (all, namesakes) = (
+                &mut self.run.listings,
+                self.listings.entry(listing.symbol.clone()).or_default(),
+            );
+            let is_same =
+                |known: &Listing| !known.is_decoded() && known.instructions == listing.instructions;
+            let id = namesakes
+                .iter()
+                .copied()
+                .find(|&id| is_same(&all[id]))
+                .unwrap_or_else(|| {
+                    namesakes.push(all.push(Arc::new(listing.clone())));
+                    namesakes[namesakes.len() - 1]
+                });
+            own.extend(listing.code_objects.iter().map(|&object| (object, id)));
+        }
+        own
     }
 
     pub(super) fn stack_sample(&mut self, source: &events::Process, event: &events::StackSample) {

@@ -113,6 +113,6 @@ fn pc_samples_keep_their_instruction_and_their_dispatch() {
     assert!(
         samples
             .iter()
-            .any(|sample| sample.dispatch_id > 0 && sample.exec_mask != 0)
+            .any(|sample| sample.dispatch_id > 0 && run.wave_states[sample.state].active_lanes != 0)
     );
 }

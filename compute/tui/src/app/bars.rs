@@ -13,7 +13,7 @@ use crate::views::Tab;
 
 /// Gives the place of each. Those without data are faint.
 pub fn tabs(screen: &mut Screen<'_>, area: Rect, current: Tab, model: &Model) -> Vec<(Tab, Rect)> {
-    let label = |number: usize, tab: Tab, roominess: u8| {
+    let label = |number: char, tab: Tab, roominess: u8| {
         let [open, close] = if tab == current {
             ["[", "]"]
         } else {
@@ -39,9 +39,10 @@ pub fn tabs(screen: &mut Screen<'_>, area: Rect, current: Tab, model: &Model) ->
     };
     let labels = |roominess| {
         Vec::from_iter(
-            (1..)
-                .zip(Tab::ALL)
-                .map(|(number, tab)| label(number, tab, roominess)),
+            "123456789a"
+                .chars()
+                .zip(Tab::listed(model, current))
+                .map(|(number, &tab)| label(number, tab, roominess)),
         )
     };
     let fits =

@@ -167,12 +167,14 @@ impl Desktop {
             }
             Reply::Unused => {}
         }
-        let (model, count) = (&mut self.model, Tab::ALL.len());
+        let count = Tab::listed(&self.model, self.tab).len();
+        let model = &mut self.model;
         match key {
             Key::Char('q') => return Some(Request::Quit),
             Key::Char('o') => return Some(Request::Pick),
             Key::Char('M') => return Some(Request::ToggleMouse),
             Key::Char(digit @ '1'..='9') => self.go(*Tab::ALL.get(digit as usize - '1' as usize)?),
+            Key::Char('a') => self.go(Tab::Source),
             Key::Tab => self.go(Tab::ALL[(self.tab as usize + 1) % count]),
             Key::BackTab => self.go(Tab::ALL[(self.tab as usize + count - 1) % count]),
             Key::Backspace => self.tab = self.history.pop()?,

@@ -31,6 +31,10 @@ const EVERYWHERE: [(&str, &[(&str, &str)]); 3] = [
         "Moving",
         &[
             ("1-9 Tab", "go to a view"),
+            (
+                "a",
+                "show the source and assembly of the selected kernel or finding",
+            ),
             ("Backspace", "go back to the view before"),
             ("h j k l", "the same as the arrows"),
             ("g G", "first or last; Home and End too"),

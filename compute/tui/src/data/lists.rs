@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rocprof_analysis::table::{Cell, Column, Kind, Length, Table};
 
-use super::{OpenRun, Query, RECORD_TRACE, Scope, Summary, fits};
+use super::{OpenRun, Query, RECORD_SAMPLES, RECORD_TRACE, Scope, Summary, fits};
 
 /// The tables that have a tab even without rows: the name of each, the title of its tab, and the
 /// command that records it. Any other table of the report gets a tab once it has rows.
@@ -27,11 +27,7 @@ const USUAL: [[&str; 3]; 7] = [
         "Memory",
         "rocprofv3 --memory-allocation-trace -d out -- ./app",
     ],
-    [
-        "pc_samples.instructions",
-        "PC samples",
-        "AMD's rocprofv3 --pc-sampling-beta-enabled ... -- ./app",
-    ],
+    ["pc_samples.instructions", "PC samples", RECORD_SAMPLES],
 ];
 
 pub struct List<'a> {

@@ -9,6 +9,7 @@ pub mod matches;
 mod pairing;
 mod queries;
 mod run;
+pub mod source;
 mod summary;
 pub mod what_if;
 
@@ -22,6 +23,7 @@ pub use summary::{Entry, FindingRow, Summary};
 
 use crate::index::Event;
 
+pub const RECORD_SAMPLES: &str = "rocprofv3 --pc-sampling -d out -- ./app";
 pub const RECORD_TRACE: &str = "rocprofv3 --runtime-trace -d out -- ./app";
 
 /// A part of one run.

@@ -93,7 +93,7 @@ impl Summary {
         }
         let row = |finding: &Finding| FindingRow {
             kernel: match finding.subject {
-                Subject::Kernel(_) => run.kernel_named(&finding.kernel),
+                Subject::Kernel(_) | Subject::Listing => run.kernel_named(&finding.kernel),
                 Subject::Run | Subject::Straggler => None,
             },
             finding: finding.clone(),

@@ -1,4 +1,4 @@
-//! What a kernel that took half the time would gain.
+//! What it would gain if a kernel, an operator, a range, a call or a copy took half the time.
 
 use rocprof_analysis::traces::Report;
 use rocprof_run::{Change, ChangeKind};
@@ -9,8 +9,8 @@ use super::{OpenRun, Query, Scope};
 #[derive(Clone, PartialEq)]
 pub struct Halved {
     pub scope: Scope,
-    /// A position in [`OpenRun::kernels`].
-    pub kernel: usize,
+    pub kind: ChangeKind,
+    pub name: String,
 }
 
 impl Query for Halved {
@@ -19,10 +19,10 @@ impl Query for Halved {
 
     fn answer(&self, runs: &[OpenRun]) -> String {
         let run = &runs[self.scope.run];
-        let (mut selection, name) = (run.selection(&self.scope), &run.kernels[self.kernel].full);
+        let (mut selection, name) = (run.selection(&self.scope), &self.name);
         let change = |pattern| Change {
-            text: "kernel".to_owned(),
-            kind: ChangeKind::Kernel,
+            text: name.clone(),
+            kind: self.kind,
             pattern,
             factor: 0.5,
         };

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 use rocprof_analysis::table::{Kind, Table};
 
+use rocprof_run::ChangeKind;
+
 use super::{Hint, Reply, Sheet, Target, View, long_sheet, needs_trace, tally};
 use crate::data::Summary;
 use crate::data::lists::{List, RowsOf, figures, words};
-use crate::draw::area::{cells, split_top};
+use crate::data::what_if::Halved;
+use crate::draw::area::{cells, split_bottom, split_top};
 use crate::draw::table::Scroll;
 use crate::draw::text::Text;
 use crate::draw::{Line, Screen, Tone, any_table};
@@ -24,6 +27,7 @@ pub struct Calls {
     at: usize,
     scroll: Scroll,
     tabs: Vec<(Rect, String)>,
+    asks_what_if: bool,
 }
 
 impl Calls {
@@ -84,6 +88,48 @@ impl Calls {
         }
     }
 
+    /// Returns the room that is left.
+    fn draw_what_if(
+        &self,
+        screen: &mut Screen<'_>,
+        area: Rect,
+        table: Option<&Table>,
+        model: &Model,
+    ) -> Rect {
+        let kinds = [
+            ("apis", ChangeKind::Call),
+            ("ranges", ChangeKind::Range),
+            ("copies", ChangeKind::Copy),
+            ("operators", ChangeKind::Operator),
+            ("collectives", ChangeKind::Collective),
+        ];
+        let Some(table) = table.filter(|table| self.asks_what_if && self.at < table.height())
+        else {
+            return area;
+        };
+        let (rest, below) = split_bottom(area, 2 + screen.pane_rows());
+        let inner = screen.pane(below, "What if it took half the time", "");
+        let answer = match kinds.into_iter().find(|(name, _)| *name == table.name) {
+            Some((_, kind)) => model.ask(Halved {
+                scope: model.scope.clone(),
+                kind,
+                name: table.text("name", self.at).to_owned(),
+            }),
+            None => Some(Arc::new(
+                "That can be asked of kernels, operators, ranges, calls, copies and collectives."
+                    .to_owned(),
+            )),
+        };
+        let mut text = Text::new(inner.width);
+        text.paragraph(
+            "",
+            answer.as_deref().map_or("Working…", |answer| answer),
+            Tone::Plain,
+        );
+        screen.excerpt(inner, &text.lines);
+        rest
+    }
+
     /// Where the timeline shows the row under the cursor.
     fn target(&self, table: &Table) -> Option<Target> {
         let row = Some(self.at).filter(|&row| row < table.height())?;
@@ -119,6 +165,7 @@ impl View for Calls {
         };
         let [found, all] =
             [Option::as_ref(&rows), list.table].map(|table| table.map_or(0, Table::height));
+        let area = self.draw_what_if(screen, area, Option::as_ref(&rows), model);
         let inner = screen.pane(area, list.title, tally(found, all, &self.search));
         let Some(table) = &*rows else {
             let place = if model.scope.window.is_some() {
@@ -148,6 +195,7 @@ impl View for Calls {
             (_, Some(to)) => self.at = to,
             (Key::Right, _) => self.show(lists[(shown + 1) % lists.len()].name),
             (Key::Left, _) => self.show(lists[(shown + lists.len() - 1) % lists.len()].name),
+            (Key::Char('w'), _) => self.asks_what_if ^= true,
             (Key::Char('s'), _) => {
                 let next = self.sort.map_or(0, |at| at + 1);
                 let count = table.map_or(0, |table| figures(table).count());
@@ -179,6 +227,11 @@ impl View for Calls {
                 "show the gap, or the longest of that name, on the timeline",
             ),
             ("s", "sort", "sort by the next column"),
+            (
+                "w",
+                "",
+                "predict the gain if the selected row took half the time",
+            ),
             ("/", "search", "show the rows whose names have these words"),
         ]
     }

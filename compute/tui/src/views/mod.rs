@@ -9,6 +9,7 @@ mod metrics;
 mod operators;
 mod overview;
 mod roofline;
+mod source;
 mod timeline;
 
 use std::ops::Range;
@@ -44,11 +45,12 @@ pub enum Tab {
     Compare,
     Calls,
     Flame,
+    Source,
 }
 
 impl Tab {
-    /// In the order of their number keys.
-    pub const ALL: [Self; 9] = [
+    /// In the order of their keys, which are 1 to 9 and `a`.
+    pub const ALL: [Self; 10] = [
         Self::Overview,
         Self::Kernels,
         Self::Timeline,
@@ -58,6 +60,7 @@ impl Tab {
         Self::Compare,
         Self::Calls,
         Self::Flame,
+        Self::Source,
     ];
 
     /// The one that has most to say about what was opened.
@@ -65,8 +68,17 @@ impl Tab {
         match model.run().kernels.is_empty() && Self::Flame.has_data(model) {
             true => Self::Flame,
             false if model.baseline.is_some() => Self::Compare,
+            false if model.run().processes.is_empty() && Self::Source.has_data(model) => {
+                Self::Source
+            }
             false => Self::Overview,
         }
+    }
+
+    /// Those in the bar. Many runs have no code, and then its view takes no room there.
+    pub fn listed(model: &Model, current: Self) -> &'static [Self] {
+        let has_source = current == Self::Source || Self::Source.has_data(model);
+        &Self::ALL[..Self::ALL.len() - usize::from(!has_source)]
     }
 
     pub fn title(self) -> String {
@@ -79,6 +91,7 @@ impl Tab {
             Self::Timeline | Self::Calls => model.run().index.is_some(),
             Self::Roofline | Self::Memory | Self::Metrics => model.run().workload.is_some(),
             Self::Flame => flame::has_stacks(model),
+            Self::Source => source::has_code(model),
             Self::Compare => model.baseline.is_some(),
         }
     }
@@ -88,6 +101,8 @@ impl Tab {
 pub enum Target {
     Tab(Tab),
     KernelsByCount,
+    /// In the source view, the place that a finding points at.
+    Code(Box<rocprof_analysis::Finding>),
     /// The flame graph of the host while the GPU was idle.
     IdleStacks,
     Metrics(Listing),
@@ -178,6 +193,7 @@ pub struct Views {
     compare: compare::Compare,
     calls: calls::Calls,
     flame: flame::FlameView,
+    source: source::Source,
 }
 
 impl Views {
@@ -192,6 +208,7 @@ impl Views {
             Tab::Compare => &mut self.compare,
             Tab::Calls => &mut self.calls,
             Tab::Flame => &mut self.flame,
+            Tab::Source => &mut self.source,
         }
     }
 
@@ -204,6 +221,10 @@ impl Views {
             Target::Metrics(listing) => {
                 self.metrics.show(listing);
                 return Tab::Metrics;
+            }
+            Target::Code(finding) => {
+                self.source.show(&finding, model);
+                return Tab::Source;
             }
             Target::IdleStacks => {
                 self.flame.show(Weight::GpuIdle);

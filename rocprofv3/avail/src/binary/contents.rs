@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 
+use anyhow::Context;
 use rocprof_binary::code_object::{CodeObject, Format, Kernel, TargetId, for_each_image};
+use rocprof_events::Listing;
 use rocprof_metrics::{Catalog, Hardware, KernelResources, UserDefinitions};
 use serde::Serialize;
 
+use super::triton::{self, Launch};
 use crate::pattern;
 
 /// HIP allows 1024 unless told otherwise, but this is what most launches use.
@@ -27,7 +30,9 @@ pub(super) struct Target {
     pub kernels: Vec<KernelRow>,
     /// A template instantiated in many translation units counts once.
     #[serde(skip)]
-    found: BTreeSet<Kernel>,
+    found: BTreeSet<(Kernel, Option<Launch>)>,
+    #[serde(skip)]
+    pub listings: Vec<Listing>,
 }
 
 #[derive(Serialize)]
@@ -59,9 +64,43 @@ fn map(path: &Path) -> anyhow::Result<memmap2::Mmap> {
     Ok(unsafe { memmap2::Mmap::map(&file) }?)
 }
 
-pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Target>> {
+/// `list` gives the listings of each code object.
+pub(super) fn read(
+    path: &Path,
+    list: &mut dyn FnMut(&TargetId, &[u8]) -> Vec<Listing>,
+) -> anyhow::Result<Vec<Target>> {
     let mut targets: BTreeMap<TargetId, Target> = BTreeMap::new();
-    for_each_image(&map(path)?, &mut |image| {
+    let files = if path.is_dir() {
+        triton::code_objects(path)?
+    } else {
+        vec![path.to_owned()]
+    };
+    for file in files {
+        let added = add_file(&file, &mut targets, list);
+        if file == path {
+            added?
+        } else {
+            added.with_context(|| file.display().to_string())?
+        }
+    }
+    let named = |(id, target): (TargetId, Target)| Target {
+        target: id.to_string(),
+        id,
+        kernel_count: target.found.len(),
+        ..target
+    };
+    let mut targets: Vec<Target> = targets.into_iter().map(named).collect();
+    targets.sort_by_key(|target| target.id.processor.len());
+    Ok(targets)
+}
+
+fn add_file(
+    path: &Path,
+    targets: &mut BTreeMap<TargetId, Target>,
+    list: &mut dyn FnMut(&TargetId, &[u8]) -> Vec<Listing>,
+) -> anyhow::Result<()> {
+    let launch = triton::launch_of(path)?;
+    Ok(for_each_image(&map(path)?, &mut |image| {
         let object = match image.format() {
             Format::Machine => Some(CodeObject::parse(image.bytes)?),
             Format::Intermediate => None,
@@ -75,21 +114,15 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Vec<Target>> {
             Some(object) => {
                 target.code_objects += 1;
                 target.code_object_versions.insert(object.version);
-                target.found.extend(object.kernels);
+                target
+                    .found
+                    .extend(object.kernels.into_iter().map(|kernel| (kernel, launch)));
+                target.listings.extend(list(&object.target, image.bytes));
             }
             None => target.intermediate += 1,
         }
         Ok(())
-    })?;
-    let named = |(id, target): (TargetId, Target)| Target {
-        target: id.to_string(),
-        id,
-        kernel_count: target.found.len(),
-        ..target
-    };
-    let mut targets: Vec<Target> = targets.into_iter().map(named).collect();
-    targets.sort_by_key(|target| target.id.processor.len());
-    Ok(targets)
+    })?)
 }
 
 impl Target {
@@ -109,10 +142,9 @@ impl Target {
         let hardware = catalogs
             .map(|catalog| *catalog.hardware())
             .min_by_key(|it| (it.vgprs, it.lds_bytes));
-        let rows = self
-            .found
-            .iter()
-            .map(|kernel| KernelRow::new(kernel, workgroup_size, hardware.as_ref()));
+        let rows = self.found.iter().map(|(kernel, launch)| {
+            KernelRow::new(kernel, *launch, workgroup_size, hardware.as_ref())
+        });
         let matches = |row: &KernelRow| {
             wanted.is_none_or(|it| {
                 pattern::matches(it, &row.name) || pattern::matches(it, &row.symbol)
@@ -124,7 +156,17 @@ impl Target {
 }
 
 impl KernelRow {
-    fn new(kernel: &Kernel, workgroup_size: Option<u32>, hardware: Option<&Hardware>) -> Self {
+    fn new(
+        kernel: &Kernel,
+        launch: Option<Launch>,
+        workgroup_size: Option<u32>,
+        hardware: Option<&Hardware>,
+    ) -> Self {
+        let workgroup_size = workgroup_size
+            .or(launch.map(|launch| launch.num_warps.saturating_mul(kernel.wave_size)));
+        let lds_bytes = kernel
+            .lds_bytes
+            .saturating_add(launch.map_or(0, |launch| launch.shared));
         let workgroup_size = match (
             workgroup_size.unwrap_or(USUAL_WORKGROUP_SIZE),
             kernel.max_workgroup_size,
@@ -136,7 +178,7 @@ impl KernelRow {
             wave_size: kernel.wave_size,
             vgprs: kernel.vgprs,
             sgprs: kernel.sgprs,
-            lds_bytes: kernel.lds_bytes,
+            lds_bytes,
             workgroup_size,
             cu_mode: kernel.workgroup_processor_mode == Some(false),
         };
@@ -147,7 +189,7 @@ impl KernelRow {
             vgprs: kernel.vgprs,
             agprs: kernel.agprs,
             sgprs: kernel.sgprs,
-            lds_bytes: kernel.lds_bytes,
+            lds_bytes,
             scratch_bytes: kernel.scratch_bytes,
             vgpr_spills: kernel.vgpr_spills,
             sgpr_spills: kernel.sgpr_spills,

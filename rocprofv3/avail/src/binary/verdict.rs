@@ -15,7 +15,7 @@ const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
 pub(super) struct Candidate {
     label: String,
     /// What the runtime takes the GPU for.
-    id: TargetId,
+    pub id: TargetId,
     is_overridden: bool,
 }
 

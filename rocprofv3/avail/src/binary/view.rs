@@ -48,7 +48,7 @@ pub(super) fn text(report: &Report) -> String {
         .iter()
         .any(|target| !target.kernels.is_empty())
     {
-        text += "\nLDS: bytes a workgroup, before any that the launch adds. Scratch: bytes a work-item.\n\
+        text += "\nLDS: bytes a workgroup, before any that the launch adds (but with Triton's). Scratch: bytes a work-item.\n\
                  Spills: VGPRs + SGPRs. Occupancy: waves a SIMD at most, for workgroups of that size.\n";
     }
     text.push('\n');
@@ -152,11 +152,7 @@ pub(super) fn rows(report: &Report) -> anyhow::Result<Vec<Vec<String>>> {
                 .then_some(Ok(serde_json::Value::Null)),
         ) {
             let fields = fields?;
-            let cell = |name: &&str| match &fields[name] {
-                serde_json::Value::String(text) => text.clone(),
-                serde_json::Value::Null => String::new(),
-                number => number.to_string(),
-            };
+            let cell = |name: &&str| cell(&fields[name]);
             rows.push(
                 [target.target.clone()]
                     .into_iter()
@@ -166,4 +162,12 @@ pub(super) fn rows(report: &Report) -> anyhow::Result<Vec<Vec<String>>> {
         }
     }
     Ok(rows)
+}
+
+pub(super) fn cell(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Null => String::new(),
+        number => number.to_string(),
+    }
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::{env, process};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rocprof_binary::disassembly::Disassembler;
 use rocprof_formats::recording::Manifest;
 use rocprof_launcher::{Ending, Plan, Run, Sighting, Tracing, signal_name};
 use rocprof_metrics::counting::PowerLevel;
@@ -169,7 +170,7 @@ fn access(device: &str) -> Check {
     }
 }
 
-fn gpu(node: &Node) -> [Check; 3] {
+fn gpu(node: &Node) -> [Check; 4] {
     let number = |name| node.property(name).unwrap_or(0);
     let (target, minor) = (
         node.gfx_target().unwrap_or_default(),
@@ -181,6 +182,10 @@ fn gpu(node: &Node) -> [Check; 3] {
         number("device_id"),
         number("fw_version")
     );
+    let sampling = match node.sampling_offers() {
+        Ok(offers) => Vec::from_iter(offers.iter().map(ToString::to_string)).join("; "),
+        Err(cause) => format!("not offered: {cause}"),
+    };
     let level = PowerLevel::of(node)
         .level
         .unwrap_or_else(|| "unknown".to_owned());
@@ -190,6 +195,11 @@ fn gpu(node: &Node) -> [Check; 3] {
         Check(
             "power level",
             format!("node {}: {level}", node.id),
+            Verdict::Fine,
+        ),
+        Check(
+            "PC sampling",
+            format!("node {}: {sampling}", node.id),
             Verdict::Fine,
         ),
     ]
@@ -222,6 +232,25 @@ fn runtime(options: &Options) -> Result<Vec<Check>> {
     let (findings, route) = run_probe(options, None, hook_route)?;
     let is_started = matches!(findings.hsa, Ok((_, 0)));
     let mut checks = libraries(findings);
+    checks.push(
+        match Disassembler::find(
+            options
+                .rocm_root
+                .as_ref()
+                .map(|root| root.join("lib"))
+                .as_deref(),
+        ) {
+            Ok(disassembler) => Check("disassembler", disassembler.path, Verdict::Fine),
+            Err(cause) => Check(
+                "disassembler",
+                cause.to_string(),
+                Verdict::Limited(
+                    "only listings of kernels need this; a program's own copy is found as it runs"
+                        .to_owned(),
+                ),
+            ),
+        },
+    );
     checks.extend(is_started.then_some(route));
     checks.extend(counters::checks(options, is_started));
     Ok(checks)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, CommandFactory, Parser, ValueEnum, ValueHint};
 use rocprof_formats::{AgentIndexing, Format, TimeUnit};
+use rocprof_launcher::pc_sampling;
 use rocprof_text::Pattern;
 
 use super::values::{self, Iterations, PeriodUnit, Ranks, Triplet};
@@ -211,6 +212,15 @@ pub struct Options {
     /// More counter definitions: our XML, or AMD's YAML or legacy XML
     #[arg(long, short = 'E', value_name = "FILE", help_heading = COUNTERS)]
     pub extra_counters: Vec<PathBuf>,
+
+    /// Sample where the waves of kernels are, and why they wait; implies --kernel-trace
+    #[arg(long, alias = "pc-sampling-beta-enabled", help_heading = pc_sampling::HEADING)]
+    pub pc_sampling: Option<bool>,
+    #[command(flatten)]
+    pub sampling: pc_sampling::Choice,
+    /// Keep the code of the kernels that run, with their source lines if built with -g [default: yes]
+    #[arg(long, help_heading = pc_sampling::HEADING)]
+    pub keep_code: Option<bool>,
 
     /// Load a tool written for our Rust API or for rocprofiler-sdk, with or without a trace
     #[arg(long, value_name = "LIBRARY", value_hint = ValueHint::FilePath, help_heading = TOOLS)]

@@ -10,11 +10,12 @@ use super::{Given, Usage, refused};
 
 /// Variables that are named as their option is: `ROCPROF_KERNEL_TRACE` for `--kernel-trace`.
 const NAMESAKES: &str = "agent-index group-by-queue kernel-rename kernel-trace log-level \
-    memory-allocation-trace memory-copy-trace output-format scratch-memory-trace selected-regions \
+    memory-allocation-trace memory-copy-trace output-format pc-sampling-interval \
+    pc-sampling-method pc-sampling-unit scratch-memory-trace selected-regions \
     stats truncate-kernels";
 
 /// The others, without their `ROCPROF_`.
-const OTHERS: [(&str, &str); 30] = [
+const OTHERS: [(&str, &str); 29] = [
     ("HIP_COMPILER_API_TRACE", "hip-compiler-trace"),
     ("HIP_RUNTIME_API_TRACE", "hip-runtime-trace"),
     ("HSA_AMD_EXT_API_TRACE", "hsa-amd-trace"),
@@ -42,7 +43,6 @@ const OTHERS: [(&str, &str); 30] = [
     ("DEMANGLE_KERNELS", "mangled-kernels"),
     ("MINIMUM_OUTPUT_BYTES", "minimum-output-data"),
     ("ADVANCED_THREAD_TRACE", "att"),
-    ("PC_SAMPLING_METHOD", "pc-sampling-method"),
     ("ROCDECODE_API_TRACE", "rocdecode-trace"),
     ("ROCJPEG_API_TRACE", "rocjpeg-trace"),
 ];

@@ -4,9 +4,11 @@ use super::Usage;
 use super::values::{TRUE, boolean};
 
 /// The feature, and the names of its options. One that ends in `-` stands for all that begin so.
-const MISSING: [(&str, &[&str]); 7] = [
-    ("PC sampling", &["pc-sampling-"]),
-    ("thread trace", &["att", "att-", "advanced-thread-trace"]),
+const MISSING: [(&str, &[&str]); 6] = [
+    (
+        "capturing a thread trace",
+        &["att", "att-", "advanced-thread-trace"],
+    ),
     (
         "attaching to a running process",
         &["pid", "attach", "attach-"],

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use rocprof_events::{Event, Process, Sink};
 use rocprof_formats::earlier::{KEPT_RECORDING, keep_if_other, with_ending};
-use rocprof_formats::recording::{Exported, KernelFilter, Recording};
+use rocprof_formats::recording::{Exported, KernelFilter, Lister, Recording};
 use rocprof_formats::{ExportOptions, Exporter, Format, Stats, StatsDomain, SummaryOptions};
 use rocprof_launcher::output::report::{ProcessSummary, list_files, progress_bar};
 use rocprof_launcher::output::{
@@ -111,6 +111,7 @@ impl Export<'_> {
             });
         }
         recording.kernel_names = plan::kernel_names(options);
+        recording.lister.get_or_insert_default();
         let program = Subject {
             pid: self.program_pid.or(recording.first_pid()).unwrap_or(0),
             parent_pid: self.settings.launch.launcher_pid,
@@ -124,6 +125,11 @@ impl Export<'_> {
         let reports = is_on(options.output_config).then_some(CONFIG);
         let run_prefix = namer.for_run(&program, reports.as_slice());
         let mut outcome = self.write(&recording, namer, run_prefix.clone())?;
+        recording
+            .lister
+            .iter()
+            .flat_map(Lister::troubles)
+            .for_each(|trouble| note(&trouble));
         if outcome.stats.events > 0 {
             let kept = with_ending(&run_prefix, KEPT_RECORDING);
             // One that an earlier export kept must follow this export's filter.
@@ -263,10 +269,12 @@ impl Sink for Observer {
     }
 
     fn event(&mut self, process: &Process, event: &Event<'_>) -> rocprof_events::Result<()> {
-        if let (Some(filter), Event::Dispatch(dispatch)) = (&mut self.filter, event)
-            && !filter.keeps(process, dispatch)
+        if self
+            .filter
+            .as_mut()
+            .is_some_and(|filter| !filter.keeps(process, event))
         {
-            self.outcome.filtered_out += 1;
+            self.outcome.filtered_out += u64::from(matches!(event, Event::Dispatch(_)));
             return Ok(());
         }
         self.has_events = true;

@@ -2,12 +2,12 @@
 
 use rocprof_formats::StatsDomain;
 use rocprof_launcher::output::report::{
-    files, next_steps, top_kernels, warn_of_endings, warn_of_notices,
+    ProcessSummary, files, next_steps, top_kernels, warn_of_endings, warn_of_notices,
 };
-use rocprof_text::{counted, grouped};
+use rocprof_text::{counted, duration, grouped};
 
 use super::Outcome;
-use crate::messages::{Level, lines, note};
+use crate::messages::{Level, lines, note, warning};
 use crate::options::Options;
 
 pub fn report(outcome: &Outcome, options: &Options) {
@@ -20,6 +20,23 @@ pub fn report(outcome: &Outcome, options: &Options) {
         &outcome.stats,
         options.scratch_memory_trace.is_some(),
     );
+    let kernels = outcome.stats.total(StatsDomain::KernelDispatch);
+    let has_failed = |process: &ProcessSummary| {
+        process
+            .notices
+            .iter()
+            .any(|notice| notice.name == "sampling_failed")
+    };
+    if crate::plan::samples(options)
+        && outcome.stats.pc_samples == 0
+        && kernels.calls > 0
+        && !outcome.processes.iter().any(has_failed)
+    {
+        warning(&format!(
+            "no wave was sampled, as kernels ran for only {}; shorten --pc-sampling-interval, or run them more often",
+            duration(kernels.total_ns as f64)
+        ));
+    }
     if outcome.stats.events > 0 {
         let mut text = vec![headline(outcome)];
         text.extend(top_kernels(&outcome.stats));
@@ -52,6 +69,7 @@ fn headline(outcome: &Outcome) -> String {
             .sum();
         (count > 0).then(|| counted(count, one, many))
     };
+    let samples = outcome.stats.pc_samples;
     let with_counters = outcome.stats.counted_dispatches;
     let counters = (with_counters > 0).then(|| {
         format!(
@@ -65,6 +83,7 @@ fn headline(outcome: &Outcome) -> String {
             .into_iter()
             .filter_map(part)
             .chain(counters)
+            .chain((samples > 0).then(|| counted(samples, "PC sample", "PC samples")))
             .collect::<Vec<_>>()
             .join(", ")
     );

@@ -10,7 +10,7 @@ pub(crate) const MAGIC: &str = "__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &str = "CCOB";
 
 /// One bundle is one translation unit for all targets; the largest real ones are a few GB.
-const UNPACKED_LIMIT_BYTES: u64 = 16 << 30;
+pub(super) const UNPACKED_LIMIT_BYTES: u64 = 16 << 30;
 
 pub(crate) fn starts_here(bytes: &[u8]) -> bool {
     [MAGIC, COMPRESSED_MAGIC]
@@ -44,16 +44,16 @@ fn cut_short() -> Error {
     Error::Malformed("it is cut short".into())
 }
 
-struct Fields<'a>(&'a [u8]);
+pub(super) struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
-    fn bytes(&mut self, length: u64) -> Result<&'a [u8], Error> {
+    pub fn bytes(&mut self, length: u64) -> Result<&'a [u8], Error> {
         let length = usize::try_from(length).map_err(|_| cut_short())?;
         self.0.split_off(..length).ok_or_else(cut_short)
     }
 
     /// Little-endian.
-    fn number(&mut self, width: u64) -> Result<u64, Error> {
+    pub fn number(&mut self, width: u64) -> Result<u64, Error> {
         let bytes = self.bytes(width)?.iter().rev();
         Ok(bytes.fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }

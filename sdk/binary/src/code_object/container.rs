@@ -6,7 +6,7 @@ use object::{Object, ObjectSection, archive};
 
 use crate::code_object::error::Error;
 use crate::code_object::image::{Image, Visit};
-use crate::code_object::{bundle, elf};
+use crate::code_object::{bundle, elf, kpack};
 
 /// Calls `visit` with each piece of GPU code in the contents of a file. Only one compressed bundle
 /// is unpacked at a time. An error from `visit` ends the search and gains the place.
@@ -40,6 +40,8 @@ fn bare(bytes: &[u8]) -> Image<'_> {
 fn read_file(file: &[u8], visit: Visit<'_>) -> Result<(), Error> {
     if bundle::starts_here(file) {
         bundle::read_all(file, visit)
+    } else if file.starts_with(kpack::MAGIC) {
+        kpack::read(file, visit)
     } else if elf::is_for_gpu(file) {
         visit(bare(file))
     } else if file.starts_with(&object::elf::ELFMAG) {

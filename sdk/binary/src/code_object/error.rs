@@ -3,9 +3,11 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    #[error("not an ELF file, a static library or an offload bundle")]
+    #[error("not an ELF file, a static library, an offload bundle or a kpack archive")]
     UnknownFormat,
-    #[error("its GPU code has been moved out of this file (the section .hip_fatbin is empty)")]
+    #[error(
+        "its GPU code has been moved out of this file (the section .hip_fatbin is empty); give the archive in the .kpack folder of its ROCm"
+    )]
     CodeElsewhere,
     #[error("{0}")]
     Malformed(String),

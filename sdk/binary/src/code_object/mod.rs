@@ -1,7 +1,7 @@
 //! Finds the AMD GPU code in programs and libraries, and reads its kernels' metadata.
 //!
 //! It reads HIP and OpenMP programs, shared and static libraries, object files, offload bundles
-//! (compressed or not) and bare code objects, and needs no ROCm.
+//! (compressed or not), `.kpack` archives and bare code objects, and needs no ROCm.
 //!
 //! ```no_run
 //! use rocprof_binary::code_object::{CodeObject, Format, for_each_image};
@@ -21,6 +21,7 @@ mod container;
 mod elf;
 mod error;
 mod image;
+mod kpack;
 mod target;
 
 pub use container::for_each_image;

@@ -1,5 +1,6 @@
 //! From an address to its function, the functions inlined there, and their lines.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 
 use addr2line::Context;
@@ -38,6 +39,33 @@ impl Binary {
             binary: self,
             context: holder.and_then(Binary::context),
         }
+    }
+
+    /// By the last part of its name, the MD5 of each source file, which DWARF 5 records.
+    pub(crate) fn source_checksums(&self) -> HashMap<String, Vec<[u8; 16]>> {
+        let Ok(dwarf) = Dwarf::load(|id| self.debug_section(id));
+        let (mut units, mut all) = (dwarf.units(), HashMap::<_, Vec<_>>::new());
+        while let Some(unit) = units
+            .next()
+            .ok()
+            .flatten()
+            .and_then(|header| dwarf.unit(header).ok())
+        {
+            let headers = unit.line_program.iter().map(|program| program.header());
+            for file in headers
+                .filter(|header| header.file_has_md5())
+                .flat_map(|header| header.file_names())
+            {
+                let path = dwarf
+                    .attr_string(&unit, file.path_name())
+                    .map(|path| path.to_string_lossy())
+                    .unwrap_or_default();
+                all.entry(path.rsplit('/').next().unwrap_or_default().to_owned())
+                    .or_default()
+                    .push(*file.md5());
+            }
+        }
+        all
     }
 
     fn context(&self) -> Option<Context<Reader<'_>>> {
@@ -83,7 +111,7 @@ impl Resolver<'_> {
         frames
     }
 
-    fn dwarf_frames(&self, address: u64) -> Option<Vec<Frame>> {
+    pub(crate) fn dwarf_frames(&self, address: u64) -> Option<Vec<Frame>> {
         let mut found = self
             .context
             .as_ref()?

@@ -11,7 +11,7 @@ use super::names::{natural_key, number_after, split_name};
 use super::runs::{self, LEFT_OUT, Run};
 use super::sniff::{self, EXPECTED, Kind};
 use super::source::{self, Source};
-use super::{File, csv, failure, located, workload};
+use super::{File, csv, decoded, failure, located, workload};
 use crate::earlier::{DATASET, KEPT_RECORDING};
 use crate::recording::{FOLDER_NAME, Manifest, Recording};
 
@@ -47,14 +47,19 @@ pub(super) fn sources(
         }
     }
     let Search {
-        files, warnings, ..
+        mut files,
+        warnings,
+        mut decoded,
+        ..
     } = search;
+    decoded.extend(files.extract_if(.., |file| file.kind == Kind::Decoded));
     chosen.extend(source::sources(files, None, has_others));
     let mut sources = Vec::new();
     for mut run in runs::group(chosen) {
         run.drop_copies(warnings);
         sources.extend(run.into_sources());
     }
+    sources.extend(Source::alone(decoded));
     if sources.is_empty() {
         let what = "it describes a trace but holds no records: give the folder that it is in";
         let path = paths.first().ok_or("no input was given")?;
@@ -139,6 +144,23 @@ pub(super) fn recognised(paths: &[PathBuf]) -> Vec<File> {
     search.files
 }
 
+/// Whether it is a raw thread trace, and nothing that a decoder made lies beside it.
+fn is_undecoded(path: &Path) -> bool {
+    let is_decoded = |other: &PathBuf| {
+        other
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().contains("ui_output"))
+    };
+    path.extension().is_some_and(|extension| extension == "att")
+        && !path
+            .ancestors()
+            .skip(1)
+            .take(2)
+            .flat_map(entries_of)
+            .flatten()
+            .any(|other| is_decoded(&other))
+}
+
 fn has_prefixed_files(prefix: &Path) -> bool {
     let start = format!(
         "{}_",
@@ -151,6 +173,8 @@ fn has_prefixed_files(prefix: &Path) -> bool {
 
 struct Search<'a> {
     files: Vec<File>,
+    /// Thread traces have neither a process nor times, and go with whichever run is chosen.
+    decoded: Vec<File>,
     seen: BTreeSet<PathBuf>,
     warnings: &'a mut Vec<String>,
 }
@@ -159,6 +183,7 @@ impl<'a> Search<'a> {
     fn new(warnings: &'a mut Vec<String>) -> Self {
         Self {
             files: Vec::new(),
+            decoded: Vec::new(),
             seen: BTreeSet::new(),
             warnings,
         }
@@ -190,7 +215,7 @@ impl<'a> Search<'a> {
         } else {
             path.to_owned()
         };
-        let files = if is_prefix {
+        let mut files = if is_prefix {
             // Several prefixes may lie in one folder, so this search is one of its own.
             recognised(&[Path::new(".").join(&folder)])
         } else if self.is_given_twice(path)? {
@@ -200,6 +225,10 @@ impl<'a> Search<'a> {
             self.folder(path)?;
             self.files.split_off(before)
         };
+        let decoded = Vec::from_iter(files.extract_if(.., |file| file.kind == Kind::Decoded));
+        let has_decoded = !is_prefix && !decoded.is_empty();
+        self.decoded
+            .extend(decoded.into_iter().filter(|_| has_decoded));
         // Beside other paths, a folder's own name may tell its rank or its pass.
         let root = folder.parent().filter(|_| has_others).unwrap_or(&folder);
         let root = if is_prefix {
@@ -212,7 +241,9 @@ impl<'a> Search<'a> {
             let prefix = Path::new(".").join(path);
             runs.retain(|run| run.sources().any(|source| source.name() == prefix));
         }
-        if runs.is_empty() {
+        if runs.is_empty() && has_decoded && !matches!(choice, RunChoice::Number(2..)) {
+            return Ok(Vec::new());
+        } else if runs.is_empty() {
             let place = if is_prefix {
                 "with this prefix"
             } else {
@@ -306,7 +337,8 @@ impl<'a> Search<'a> {
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
             let is_other = NEVER_TRACES
                 .iter()
-                .any(|e| path.extension() == Some(e.as_ref()));
+                .any(|e| path.extension() == Some(e.as_ref()))
+                || decoded::is_companion(&path);
             if path.is_dir() && !is_hidden && !path.ends_with(CONVERTED) && self.is_new(&path)? {
                 self.folder(&path)?;
             } else if path.is_file() && !is_hidden && !is_other && self.is_new(&path)? {
@@ -319,7 +351,11 @@ impl<'a> Search<'a> {
     fn found(&mut self, path: PathBuf) {
         let why = match sniff::kind(&path) {
             Ok(Ok(kind)) => return self.files.push(File { path, kind }),
-            Ok(Err(what)) if split_name(&path).1 && what != sniff::NO_EVENTS => what.to_owned(),
+            Ok(Err(what))
+                if (split_name(&path).1 || is_undecoded(&path)) && what != sniff::NO_EVENTS =>
+            {
+                what.to_owned()
+            }
             Ok(Err(_)) => return,
             Err(cause) => cause.to_string(),
         };

@@ -4,6 +4,7 @@ mod cells;
 mod choice;
 mod csv;
 mod database;
+mod decoded;
 mod find;
 mod identity;
 mod import;
@@ -167,6 +168,7 @@ fn read_files(files: &[File], session: &mut Session<'_>) -> Result<()> {
             Kind::Otf2 => otf2::read(path, session)?,
             // These readers take all the files that are left.
             Kind::Parquet => return parquet::read(files, session),
+            Kind::Decoded => return decoded::read(files, session),
             Kind::Workload => return workload::read(files, session),
             Kind::Csv(_) => return csv::read(&files[at..], session),
         }

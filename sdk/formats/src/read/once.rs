@@ -118,9 +118,7 @@ impl Sink for Once<'_> {
     #[inline]
     fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
         let goes_on = match (self.admitted, &mut self.filter, event) {
-            (Admitted::All, Some(filter), Event::Dispatch(dispatch)) => {
-                filter.keeps(process, dispatch)
-            }
+            (Admitted::All, Some(filter), _) => filter.keeps(process, event),
             (Admitted::All, ..) | (Admitted::Counters, _, Event::Counters(_)) => true,
             _ => false,
         };

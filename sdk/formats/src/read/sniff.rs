@@ -4,12 +4,13 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::csv::{self, Table};
-use super::{database, json, open, otf2, parquet, perfetto};
+use super::{database, decoded, json, open, otf2, parquet, perfetto};
+use crate::delimited::TableFile;
 
 const HEAD_BYTES: u64 = 256 << 10;
 
 pub(super) const EXPECTED: &str = "expected a trace or counter file of rocprofv3 (CSV, JSON, \
-    rocpd or Perfetto), rocprof, rocprofv2, rocprof-sys, rpd or PyTorch's profiler, our own OTF2 or Parquet, \
+    rocpd, Perfetto or a decoded thread trace), rocprof, rocprofv2, rocprof-sys, rpd or PyTorch's profiler, our own OTF2 or Parquet, \
     or a folder that holds some";
 
 /// rocprof leaves one such beside each counter file.
@@ -63,6 +64,8 @@ pub(super) enum Kind {
     Perfetto,
     Parquet,
     Otf2,
+    /// A thread trace as its decoder leaves it.
+    Decoded,
 }
 
 impl Kind {
@@ -71,7 +74,7 @@ impl Kind {
             Kind::Csv(table) => table == Table::Kernels,
             Kind::Recording | Kind::Chrome | Kind::Json | Kind::Rocpd | Kind::Perfetto => true,
             Kind::Parquet | Kind::Otf2 | Kind::Rpd => true,
-            Kind::Workload | Kind::LegacyDatabase => false,
+            Kind::Workload | Kind::LegacyDatabase | Kind::Decoded => false,
         }
     }
 
@@ -91,6 +94,11 @@ impl Kind {
 
 /// The kind of a file, or what it is instead.
 pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
+    if path.extension().is_some_and(|extension| extension == "att") {
+        return Ok(Err(
+            "a raw thread trace, which is not decoded here; give the stats CSV or the ui_output folder that AMD's decoder made of it",
+        ));
+    }
     let mut head = Vec::new();
     match open::text(path).and_then(|text| text.take(HEAD_BYTES).read_to_end(&mut head)) {
         Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
@@ -121,6 +129,7 @@ pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
         _ if otf2::is_start(&head) => Ok(Kind::Otf2),
         _ if perfetto::is_start(&head) => Ok(Kind::Perfetto),
         [b'{', ..] if holds(&format!("\"{}\"", json::ROOT_KEY)) => Ok(Kind::Json),
+        [b'{', ..] if path.ends_with(decoded::CODE_FILE) && holds("\"code\"") => Ok(Kind::Decoded),
         [b'{', ..] if holds("\"traceEvents\"") => {
             match holds("\"X\"") || head.len() as u64 == HEAD_BYTES {
                 true => Ok(Kind::Chrome),
@@ -135,6 +144,12 @@ pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
         [b'{' | b'[', ..] => csv::identify(path)
             .map(Kind::Csv)
             .or(Err("JSON of another kind")),
-        _ => csv::identify(path).map(Kind::Csv),
+        _ => csv::identify(path).map(Kind::Csv).or_else(|what| {
+            TableFile::open(path, decoded::is_header)
+                .ok()
+                .filter(|file| decoded::is_header(file.header()))
+                .map(|_| Kind::Decoded)
+                .ok_or(what)
+        }),
     })
 }

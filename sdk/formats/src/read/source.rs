@@ -86,7 +86,7 @@ fn prefix_of(file: &File) -> (PathBuf, String) {
     let folder = file.path.parent().unwrap_or(Path::new("")).to_owned();
     match (file.kind, dataset_of(file)) {
         (Kind::Recording, _) => (file.path.clone(), String::new()),
-        (Kind::Workload, _) => (folder, "/".to_owned()),
+        (Kind::Workload | Kind::Decoded, _) => (folder, "/".to_owned()),
         (_, Some(root)) => {
             let rank = folder.file_name().unwrap_or_default();
             (root.join(rank), split_name(&file.path).0)
@@ -123,6 +123,17 @@ fn by_format(mut files: Vec<File>) -> Vec<Vec<File>> {
 }
 
 impl Source {
+    /// Files that are of no run in particular. `None` if there are none.
+    pub fn alone(files: Vec<File>) -> Option<Self> {
+        (!files.is_empty()).then(|| Self {
+            files,
+            identity: Identity::default(),
+            is_copy: true,
+            is_repeat: false,
+            pass: None,
+        })
+    }
+
     fn first_with_events(&self) -> &File {
         let first = self.files.iter().find(|file| file.kind.has_events());
         first.unwrap_or(&self.files[0])

@@ -14,6 +14,7 @@
 //! # Ok(()) }
 //! ```
 
+mod code;
 mod filter;
 mod job;
 mod manifest;
@@ -22,6 +23,7 @@ mod symbols;
 
 use std::path::Path;
 
+pub use code::{LISTING_EXTENSION, Lister, Wanted};
 pub use filter::KernelFilter;
 pub use job::Rank;
 pub use manifest::{Exported, Manifest};

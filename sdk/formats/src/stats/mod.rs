@@ -174,6 +174,7 @@ pub struct Stats {
     pub impossible_spans: u64,
     /// Dispatches that came with hardware counters.
     pub counted_dispatches: u64,
+    pub pc_samples: u64,
     named: BTreeMap<StatsDomain, HashMap<String, Durations>>,
     open: OpenProcess,
 }
@@ -233,6 +234,7 @@ impl Stats {
         self.events += other.events;
         self.impossible_spans += other.impossible_spans;
         self.counted_dispatches += other.counted_dispatches;
+        self.pc_samples += other.pc_samples;
         for (&domain, names) in &other.named {
             for (name, durations) in names {
                 self.update(domain, name, |row| row.merge(durations));
@@ -286,11 +288,8 @@ impl Sink for Stats {
             Event::Marker(marker) => {
                 self.update(StatsDomain::MarkerApi, marker.text, |r| r.add(ns))
             }
-            Event::Counters(_)
-            | Event::PcSample(_)
-            | Event::Stack(_)
-            | Event::Reading(_)
-            | Event::Edge(_) => {}
+            Event::PcSample(_) => self.pc_samples += 1,
+            Event::Counters(_) | Event::Stack(_) | Event::Reading(_) | Event::Edge(_) => {}
         }
         Ok(())
     }

@@ -174,7 +174,7 @@ impl Sink for Exporter {
     }
 
     fn end(&mut self, process: &Process) -> Result<()> {
-        if !self.is_open && !process.notices.is_empty() {
+        if !self.is_open && process.notices.len() + process.listings.len() > 0 {
             self.open(process);
         }
         let mut stats = std::mem::take(&mut self.process_stats);

@@ -93,3 +93,34 @@ pub(super) fn code_object_json(object: &CodeObject, id: u64) -> Value {
 pub(super) fn is_in_memory(object: &CodeObject) -> bool {
     !object.uri.starts_with("file:")
 }
+
+/// Numbers the instructions at which samples were taken.
+#[derive(Default)]
+pub(super) struct Instructions {
+    /// The text and the source line of each.
+    pub all: Vec<(String, String)>,
+    /// By the hash of those and of the address.
+    positions: foldhash::HashMap<u64, usize>,
+}
+
+impl Instructions {
+    /// The position of a sample's instruction, and whether that is new.
+    pub fn position(&mut self, sample: &rocprof_events::PcSample<'_>) -> (usize, bool) {
+        use std::hash::BuildHasher;
+        let texts = (sample.instruction, sample.source);
+        let hash = self
+            .positions
+            .hasher()
+            .hash_one((texts, sample.code_object, sample.offset));
+        let position = self.positions.entry(hash).or_insert(self.all.len());
+        let is_new = self
+            .all
+            .get(*position)
+            .is_none_or(|(text, line)| (&**text, &**line) != texts);
+        if is_new {
+            *position = self.all.len();
+            self.all.push((texts.0.to_owned(), texts.1.to_owned()));
+        }
+        (*position, is_new)
+    }
+}

@@ -12,7 +12,7 @@ use rocprof_abi::hsa::{code_object_info, symbol_info};
 use rocprof_protocol::tool::{CodeObject, Kernel, Notice, Slice};
 
 use super::real::{self, forward};
-use super::{Hook, agents, collector, counting, is_active};
+use super::{Hook, agents, collector, counting, is_active, kept_code};
 use crate::numbering::Numbering;
 use crate::process::{guarded, lock};
 use crate::subscribers::{self, tools};
@@ -21,7 +21,7 @@ use crate::subscribers::{self, tools};
 /// its kernel up when it is submitted.
 pub static KERNELS: Numbering = Numbering::new();
 
-/// The ids of each executable's code objects, kept only for tools.
+/// The ids of each executable's code objects.
 static FROZEN: Mutex<BTreeMap<u64, Vec<u64>>> = Mutex::new(BTreeMap::new());
 
 pub fn hooks() -> Vec<Hook> {
@@ -32,13 +32,15 @@ pub fn hooks() -> Vec<Hook> {
 }
 
 extern "C" fn destroy<const SLOT: usize>(executable: Executable) -> Status {
-    if is_active() && tools::count() > 0 {
+    if is_active() {
         guarded(|| {
-            // A tool may forget a kernel's name when told, so its dispatches go first.
-            collector::collect_for_tool(false);
-            let ids = lock(&FROZEN).remove(&executable.0);
-            for id in ids.unwrap_or_default() {
-                subscribers::announce(&Notice::Unloading(id));
+            let ids = lock(&FROZEN).remove(&executable.0).unwrap_or_default();
+            kept_code::forget(&ids);
+            if tools::count() > 0 {
+                // A tool may forget a kernel's name when told, so its dispatches go first.
+                collector::collect_for_tool(false);
+                ids.into_iter()
+                    .for_each(|id| subscribers::announce(&Notice::Unloading(id)));
             }
         });
     }
@@ -63,9 +65,7 @@ fn define_executable(executable: Executable) {
     });
     let loader = loader.unwrap_or_default();
     let loaded = define_code_objects(&loader, executable).unwrap_or_default();
-    if tools::count() > 0 {
-        lock(&FROZEN).insert(executable.0, loaded.iter().map(|(id, _)| *id).collect());
-    }
+    lock(&FROZEN).insert(executable.0, loaded.iter().map(|(id, _)| *id).collect());
     // SAFETY: the executable has just been frozen.
     let symbols =
         real::list_parts(|visit, data| unsafe { real::iterate_symbols(executable, visit, data) });
@@ -96,19 +96,22 @@ fn define_code_objects(loader: &Loader, executable: Executable) -> Option<Vec<Lo
         let uri =
             (uri_length > 0).then(|| real::text(uri_length as usize, |value| get(URI, value)));
         let id = LAST_ID.fetch_add(1, Relaxed) + 1;
-        subscribers::announce(&Notice::Loaded(&CodeObject {
+        let uri = uri.unwrap_or_default();
+        let loaded = CodeObject {
             id,
             agent: agents::of(Agent(agent)).number,
             base,
             size,
             delta,
-            uri: Slice::new(&uri.unwrap_or_default()),
+            uri: Slice::new(&uri),
             storage: storage as u32,
             source: match storage {
                 1 => [number(FILE), 0],
                 _ => [MEMORY_BASE, MEMORY_SIZE].map(number),
             },
-        }));
+        };
+        subscribers::announce(&Notice::Loaded(&loaded));
+        kept_code::note_object(loader, &loaded);
         (id, base..base + size)
     };
     Some(objects.into_iter().map(define).collect())
@@ -127,7 +130,8 @@ fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
     let code_object = loaded.iter().find(|(_, range)| range.contains(&address));
     let kernel = KERNELS.assign(address);
     counting::note_kernel(kernel, &name);
-    subscribers::announce(&Notice::Kernel(&Kernel {
+    let descriptor = descriptor(loader, address);
+    let kernel = Kernel {
         number: kernel,
         agent: agents::of(Agent(number(AGENT))).number,
         code_object: code_object.map_or(0, |(id, _)| *id),
@@ -136,9 +140,11 @@ fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
         kernarg_alignment: number(KERNARG_ALIGNMENT) as u32,
         lds_bytes: number(GROUP_BYTES) as u32,
         scratch_bytes: number(PRIVATE_BYTES) as u32,
-        descriptor: descriptor(loader, address).as_ref(),
+        descriptor: descriptor.as_ref(),
         symbol: Slice::new(&name),
-    }));
+    };
+    subscribers::announce(&Notice::Kernel(&kernel));
+    kept_code::note_kernel(&kernel);
 }
 
 /// The descriptor is in device memory, which the host may not read; the loader keeps a copy.

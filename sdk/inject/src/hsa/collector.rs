@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rocprof_protocol::live::boottime_ns;
 
 use super::queue::{self, Queue};
-use super::{copies, counting, is_active};
+use super::{copies, counting, is_active, kept_code, pc_sampling};
 use crate::process::{guarded, lock};
 use crate::sys;
 
@@ -83,6 +83,9 @@ fn poll() {
             IDLE_POLLS.min(idle_polls + 1)
         };
         guarded(step);
+        if is_active() {
+            guarded(kept_code::write_used);
+        }
     }
 }
 
@@ -118,6 +121,8 @@ extern "C" fn on_exit() {
     guarded(|| {
         drain();
         stop();
+        kept_code::write_used();
+        pc_sampling::stop();
     });
 }
 
@@ -140,6 +145,8 @@ fn is_interrupted() -> bool {
 pub fn shut_down() {
     stop();
     collect();
+    kept_code::forget_all();
+    pc_sampling::stop();
     queue::all().for_each(Queue::vacate);
     copies::forget_all();
     counting::forget_all();

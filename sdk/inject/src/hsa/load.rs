@@ -95,6 +95,7 @@ unsafe fn attach(root: *mut Version) {
     let hooks = hooks(tracing);
     tables.save_originals(&hooks);
     agents::discover();
+    super::kept_code::link_runtime();
     if tracing.has(Tracing::COPIES) {
         // SAFETY: the runtime is up.
         unsafe { real::async_copy_enable(true) };

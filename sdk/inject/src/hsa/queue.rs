@@ -21,7 +21,7 @@ use super::completion::{Completion, LiveSignal};
 use super::counting::{self, Relay};
 use super::flights::{Collecting, Flight, Gone};
 use super::ring::Ring;
-use super::{agents, code, is_active};
+use super::{agents, code, is_active, kept_code, pc_sampling};
 use crate::numbering::Cache;
 use crate::process::{self, is_locked, lock};
 use crate::subscribers::{Audience, recorder};
@@ -78,6 +78,7 @@ struct Submitting {
     rung_until: u64,
     /// Some producer has moved the real write index itself.
     is_bypassed: bool,
+    is_sampled: bool,
     /// When the poll first saw `published` at this value with slots reserved beyond it.
     stalled: (u64, u64),
     /// A time before the last dispatch was submitted.
@@ -88,6 +89,19 @@ struct Submitting {
 }
 
 impl Submitting {
+    /// Samples name the slot of their dispatch, so the reader must know what each slot held.
+    #[inline]
+    fn note_slot(&self, recorded: Option<&Dispatch>) {
+        if self.is_sampled {
+            pc_sampling::note_slot(
+                &self.ring,
+                self.identity.agent,
+                self.published,
+                recorded.copied().unwrap_or_default(),
+            );
+        }
+    }
+
     /// How we will learn that a packet has finished.
     #[inline]
     fn completion_of(&mut self, packet: &Packet) -> Option<Completion> {
@@ -154,6 +168,7 @@ pub fn adopt(hardware: Ring) -> usize {
         return hardware.address();
     }
     *last_id += 1;
+    let is_sampled = pc_sampling::start(handle);
     let (queue, published) = (vacancy(hardware.size), hardware.write_index());
     let relay = Relay::new(hardware, handle);
     let ring = relay.as_ref().map_or(hardware, Relay::shadow);
@@ -170,6 +185,7 @@ pub fn adopt(hardware: Ring) -> usize {
         free_until: 0,
         rung_until: 0,
         is_bypassed: false,
+        is_sampled,
         stalled: (u64::MAX, 0),
         submitted_ns: 0,
         kernels: Cache::default(),
@@ -338,7 +354,7 @@ impl Queue {
         let (origin, label, mut audience) = self.authors.of(state.published, thread);
         // Even a dispatch that nobody wants must keep clear of those that are counted.
         if audience.is_empty() && state.relay.is_none() {
-            return;
+            return state.note_slot(None);
         }
         let numbering = thread.process.filter(|_| !audience.is_empty());
         let record = Dispatch {
@@ -346,7 +362,11 @@ impl Queue {
             origin,
             label,
             kernel: code::KERNELS
-                .find(packet.kernel_object, &state.kernels)
+                .find_and_tell(
+                    packet.kernel_object,
+                    &state.kernels,
+                    kept_code::note_dispatch,
+                )
                 .unwrap_or(0),
             queue: state.identity.id,
             agent: state.identity.agent,
@@ -357,6 +377,7 @@ impl Queue {
             ..Dispatch::default()
         };
         audience.publish(&Notice::Submitted(&record));
+        state.note_slot(audience.is_recorded.then_some(&record));
         // With no signal to be had, it goes on as it is and is counted as missing.
         let Some(completion) = state.completion_of(packet) else {
             return audience.publish(&Notice::Missed(1));

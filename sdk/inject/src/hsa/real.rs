@@ -59,6 +59,7 @@ macro_rules! functions {
 }
 
 functions! {
+    Core 2 system_get_info(attribute: u32, value: *mut c_void) -> Status;
     Core 5 iterate_agents(visit: Visitor<Agent>, data: *mut c_void) -> Status;
     Core 6 agent_get_info(agent: Agent, attribute: u32, value: *mut c_void) -> Status;
     Core 11 queue_load_read_index(queue: *const Queue) -> u64;

@@ -38,6 +38,7 @@ pub enum Caveat {
     UnknownHipFunctions,
     UnknownRcclFunctions,
     NoDirectDispatch,
+    SamplingFailed,
 }
 
 /// Stores the caveat as a notice with a count of 1, which `meaning` follows in the report.
@@ -48,6 +49,7 @@ pub fn note(caveat: Caveat, meaning: &str) {
         Caveat::UnknownHipFunctions => "unknown_hip_functions",
         Caveat::UnknownRcclFunctions => "unknown_rccl_functions",
         Caveat::NoDirectDispatch => "no_direct_dispatch",
+        Caveat::SamplingFailed => "sampling_failed",
     };
     let texts = vec![name.into(), meaning.into()];
     thread::current().define(kind::NOTICE, FIRST_ID + caveat as u64, vec![1], texts);

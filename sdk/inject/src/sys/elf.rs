@@ -119,10 +119,15 @@ pub fn each_weak_reference(first: usize, visit: &mut dyn FnMut(&[u8], u64, usize
 
 /// The path that this library was loaded by.
 pub fn own_path() -> Option<&'static [u8]> {
+    path_of(visit as *const c_void as usize)
+}
+
+/// The path of the library that holds an address, for as long as it stays loaded.
+pub fn path_of(address: usize) -> Option<&'static [u8]> {
     // SAFETY: the structure is plain data, and the loader keeps the name as long as the library.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(visit as *const c_void, &mut info);
+        libc::dladdr(address as *const c_void, &mut info);
         super::bytes_of(info.dli_fname)
     }
 }

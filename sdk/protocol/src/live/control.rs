@@ -50,6 +50,10 @@ impl Tracing {
     pub const HIP_EVENTS: Self = Self(1 << 17);
     /// The calls that launch and destroy HIP's graphs.
     pub const HIP_GRAPHS: Self = Self(1 << 18);
+    /// The code of the kernels that run.
+    pub const CODE: Self = Self(1 << 19);
+    /// The live folder has a request for PC samples.
+    pub const PC_SAMPLES: Self = Self(1 << 20);
 
     /// Whether the sets have anything in common.
     #[inline]

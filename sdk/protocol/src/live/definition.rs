@@ -32,6 +32,9 @@ pub mod kind {
     pub const GAUGE: u32 = 11;
     /// Number: a count. Texts: the notice's name, its meaning.
     pub const NOTICE: u32 = 12;
+    /// Id: a number from 1. Numbers: the code object, the name of the [piece](crate::live::piece), and
+    /// the kernel that it is the code of, or 0.
+    pub const CODE_PIECE: u32 = 13;
 }
 
 /// The family of a function.

@@ -1,7 +1,7 @@
 //! Where things are in a chunk. All positions count little-endian 64-bit words.
 
 /// The version of the recording format.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 pub const MAGIC: u64 = u64::from_le_bytes(*b"ROCPROFR");
 
 /// 16 KiB: small, since every thread holds one, and yet hundreds of records.
@@ -76,6 +76,8 @@ pub enum Tally {
     RecordsInterrupted,
     TooManyCallSites,
     SkewedTimes,
+    LostSamples,
+    UnkeptCode,
 }
 
 impl Tally {

@@ -11,6 +11,7 @@ pub mod definition;
 mod identity;
 pub mod layout;
 mod mapping;
+pub mod piece;
 pub mod record;
 mod writer;
 

@@ -39,6 +39,10 @@ pub enum Kind {
     Reading,
     /// A barrier packet. Detail: 1 if it waits for a signal. Body: a [`Dispatch`] without id or kernel.
     Barrier,
+    /// Detail: the agent times 2, plus 1 if it is stochastic. Body: [`PcSample`].
+    PcSample,
+    /// While sampling, a dispatch has been written to a slot of a queue. Detail: the agent. Body: [`Slot`].
+    Slot,
 }
 
 pub mod activity {
@@ -112,6 +116,8 @@ impl Head {
             StackSample,
             Reading,
             Barrier,
+            PcSample,
+            Slot,
         ];
         Some(Self {
             kind: *kinds.get(usize::from(word as u16).checked_sub(1)?)?,
@@ -241,6 +247,38 @@ pub struct StackSample {
     pub value: u64,
     pub stack: u32,
     pub tid: u32,
+}
+
+/// The runtime's `perf_sample_snapshot_v1_t`, with its first word and its time exchanged.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct PcSample {
+    pub time_ns: u64,
+    pub exec_mask: u64,
+    pub workgroup: [u32; 3],
+    pub wave_and_die: u32,
+    pub hardware_id: u32,
+    pub snapshot: [u32; 3],
+    pub pc: u64,
+    /// Its [`Slot::key`], among other bits.
+    pub slot: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub time_ns: u64,
+    /// 0 if the dispatch is not recorded, and neither are its samples.
+    pub dispatch: u64,
+    pub correlation: u64,
+    pub kernel: u64,
+    /// The slot's position in its ring, and from bit 32 the position of the queue's doorbell.
+    pub key: u64,
+}
+
+impl Slot {
+    /// Of a doorbell's position, only the bits within its page are sure to be the hardware's.
+    pub const KEY_BITS: u64 = 0x1ff << 32 | 0x1ff_ffff;
 }
 
 #[inline]

@@ -23,6 +23,12 @@ use crate::machine::Gpu;
 pub struct Behaviour(Vec<Rc<Section>>);
 
 impl Behaviour {
+    pub fn samples(&self) -> Vec<crate::sampling::Planted> {
+        let last = self.0.iter().rfind(|section| !section.samples.is_empty());
+        last.map(|section| section.samples.clone())
+            .unwrap_or_default()
+    }
+
     pub fn duration_ns(&self) -> Option<u64> {
         self.0.iter().rev().find_map(|section| section.duration_ns)
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use crate::fault;
 use crate::machine::{Gpu, read_text};
+use crate::sampling::Planted;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Event {
@@ -80,6 +81,7 @@ pub struct Section {
     dispatch: Option<u64>,
     is_for_another_gpu: bool,
     pub duration_ns: Option<u64>,
+    pub samples: Vec<Planted>,
     pub amounts: BTreeMap<Event, Amount>,
 }
 
@@ -108,6 +110,9 @@ impl Section {
         let words: Vec<_> = line.split_whitespace().collect();
         let amount = match words[..] {
             ["duration_ns", ns] => return ns.parse().ok().map(|ns| self.duration_ns = Some(ns)),
+            ["sample", offset, ref rest @ ..] => {
+                return Planted::parse(offset, rest).map(|line| self.samples.push(line));
+            }
             [_, "total", number] => Amount::Total(Number::parse(number)?),
             [_, "each", number] => Amount::Each(Number::parse(number)?),
             [_, "units", ref list @ ..] => Amount::Units(

@@ -30,7 +30,11 @@ pub mod perfmon {
 }
 
 pub mod opcode {
+    pub const ATOMIC_MEM: u8 = 0x1e;
     pub const PRED_EXEC: u8 = 0x23;
+    pub const WRITE_DATA: u8 = 0x37;
+    pub const WAIT_REG_MEM: u8 = 0x3c;
+    pub const DMA_DATA: u8 = 0x50;
     pub const INDIRECT_BUFFER: u8 = 0x3f;
     pub const COPY_DATA: u8 = 0x40;
     pub const EVENT_WRITE: u8 = 0x46;

@@ -41,7 +41,14 @@ pub(super) fn choose<'a>(scope: &mut Scope<'a>) -> Result<Vec<Profile<'a>>> {
             .parts
             .iter()
             .any(|part| !part.process.pc_samples.is_empty());
-        if !has_samples || !scope.filter.kernels.is_empty() {
+        if scope
+            .run
+            .listings
+            .iter()
+            .any(|listing| listing.is_decoded())
+        {
+            return Ok(profiles);
+        } else if !has_samples || !scope.filter.kernels.is_empty() {
             return Err(Error::Request(
                 "no such dispatch is in the trace".to_owned(),
             ));

@@ -4,6 +4,7 @@ mod advice;
 mod balance;
 mod calls;
 mod caveats;
+mod code;
 mod copies;
 mod facts;
 mod gaps;
@@ -16,7 +17,6 @@ mod pattern;
 mod predict;
 mod ranges;
 mod remedies;
-mod samples;
 mod scope;
 mod set_up;
 mod steps;
@@ -27,7 +27,7 @@ mod what_if;
 use std::panic::resume_unwind;
 use std::thread;
 
-use rocprof_run::{Change, Process, Run};
+use rocprof_run::{Process, Run};
 
 use crate::traces::model::Model;
 use crate::traces::report::{Balance, Contents, KernelRow, MemoryPeak, Steps};
@@ -92,10 +92,10 @@ impl Report {
             ranges,
             timeline,
         };
-        let report = analysis.into_report(&Rulebook::builtin()?, &selection.what_if)?;
+        let report = analysis.into_report(&Rulebook::builtin()?, selection)?;
         let rows = report.kernels.len() + report.calls.len() + report.ranges.len();
         if rows + report.gpus.len() + report.memory.len() == 0
-            && report.samples.count == 0
+            && report.code.is_empty()
             && report.host.is_empty()
         {
             let cause = "nothing happens in the selected part of the trace";
@@ -124,7 +124,7 @@ fn contents(run: &Run) -> Contents {
 }
 
 impl Analysis<'_> {
-    fn into_report(self, rules: &Rulebook, changes: &[Change]) -> Result<Report> {
+    fn into_report(self, rules: &Rulebook, selection: &Selection) -> Result<Report> {
         let (run, overall) = (self.scope.run, rules.run.with(self.run_facts()));
         let time_ns = self.mean_time_ns();
         let mut findings = overall.findings(Subject::Run, "", time_ns);
@@ -147,7 +147,15 @@ impl Analysis<'_> {
         findings.iter_mut().for_each(|finding| self.fit(finding));
         sort_by_stake(&mut findings);
         let mut caveats = self.caveats();
-        let predictions = self.predict(rules, changes, &mut findings, &mut caveats)?;
+        let predictions = self.predict(rules, &selection.what_if, &mut findings, &mut caveats)?;
+        let code = self.code(
+            rules,
+            selection.wants_source,
+            &predictions,
+            &mut findings,
+            &mut caveats,
+        );
+        sort_by_stake(&mut findings);
         let steady_from_ns = self
             .timeline
             .steady_from_ns
@@ -161,7 +169,7 @@ impl Analysis<'_> {
             processes: self.scope.parts.len(),
             is_of_chosen_kernels: self.scope.filter.picks_dispatches(),
             caveats,
-            samples: samples::hot_spots(&self.scope),
+            code,
             host: host::report(&self.scope, &self.timeline),
             steps: self.steps,
             model: self.model,

@@ -137,7 +137,7 @@ impl<'a> Scope<'a> {
 
 fn processes<'a>(run: &'a Run, selection: &Selection) -> Result<Vec<&'a Process>> {
     let (all, ranks, pids) = (&run.processes, &selection.ranks, &selection.pids);
-    if all.is_empty() {
+    if all.is_empty() && run.listings.is_empty() {
         let cause = "the trace holds no records. Did the program use the GPU while it was traced?";
         return Err(Error::Request(cause.to_owned()));
     }

@@ -1,10 +1,10 @@
 //! The tables of a trace's report. A new one is a function, and a line in [`Report::tables`].
 
+mod code;
 mod gpus;
 mod host;
 mod model;
 mod path;
-mod samples;
 mod timings;
 
 use crate::table::Kind::{Amount, Name, Text};
@@ -35,10 +35,9 @@ impl Report {
             self.call_table(),
             self.copy_table(),
             self.memory_table(),
-            self.instruction_table(),
-            self.source_line_table(),
             self.track_table(),
         ]);
+        tables.extend(self.sample_tables());
         tables
     }
 

@@ -228,7 +228,8 @@ impl View for Kernels {
             let inner = screen.pane(below, "What if it took half the time", "");
             let answer = model.ask(Halved {
                 scope: model.scope.clone(),
-                kernel,
+                kind: rocprof_run::ChangeKind::Kernel,
+                name: model.run().kernels[kernel].full.clone(),
             });
             let mut text = Text::new(inner.width);
             text.paragraph(

@@ -18,6 +18,9 @@ pub fn of(row: &FindingRow, summary: &Summary) -> Target {
                 .collect(),
         });
     }
+    if finding.place.is_some() {
+        return Target::Code(Box::new(finding.clone()));
+    }
     if row.kernel.is_some() {
         return Target::Tab(Tab::Kernels);
     }

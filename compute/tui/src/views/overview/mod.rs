@@ -315,6 +315,10 @@ impl View for Overview {
                 model.dispatch = None;
                 Reply::Go(evidence::of(row, &summary))
             }
+            (Key::Char('a'), Some(row)) if row.kernel.is_some() || row.finding.place.is_some() => {
+                self.select(at, &summary, model);
+                Reply::Go(Target::Code(Box::new(row.finding.clone())))
+            }
             (Key::Enter, None) => Reply::Go(Target::Tab(Tab::Kernels)),
             (Key::Up | Key::Down, None) => {
                 model.step_kernel(if key == Key::Up { -1 } else { 1 });

@@ -314,6 +314,7 @@ fn sample(
             stall_reason: &record.snapshot.stall_reason,
             wave_count: record.wave_cnt,
         }),
+        wave: None,
     };
     tables.import.emit(session, Event::PcSample(sample))
 }

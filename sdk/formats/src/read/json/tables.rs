@@ -62,6 +62,7 @@ impl Tables {
                 Ok(())
             })?,
             "code_objects" => self.code_objects = stream.list()?,
+            "listings" => self.import.process.listings = stream.list()?,
             "strings" => self.strings(stream)?,
             _ => stream.skip()?,
         }
@@ -89,7 +90,7 @@ impl Tables {
                 load_base,
                 load_size,
                 load_delta,
-                bytes: None,
+                pieces: Vec::new(),
             });
         }
     }

@@ -395,6 +395,7 @@ impl Reader<'_, '_> {
     }
 }
 
+/// As files of format version 1 have them.
 fn pc_sample(data: &EventData, region: Region) -> Event<'_> {
     Event::PcSample(PcSample {
         span: region.span,

@@ -142,7 +142,7 @@ impl Tables {
                 load_base: row.number()?,
                 load_size: row.number()?,
                 load_delta: row.number()? as i64,
-                bytes: None,
+                pieces: Vec::new(),
             });
             Ok(())
         })?;

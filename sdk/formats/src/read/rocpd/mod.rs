@@ -1,5 +1,6 @@
 //! rocpd databases, ours and AMD's, of one process or merged.
 
+mod code;
 mod events;
 mod host;
 mod info;
@@ -75,7 +76,9 @@ fn read_all(database: &Database, path: &Path, session: &mut Session<'_>) -> Resu
                 id,
             };
             let mut tables = info::Tables::read(scope)?;
+            code::read_listings(scope, &mut tables)?;
             events::read(scope, &mut tables, session)?;
+            code::read_samples(scope, &mut tables, session)?;
             if names.contains(&format!("rocpd_stack_sample{uuid}")) {
                 host::read(scope, &mut tables, session)?;
             }

@@ -18,8 +18,8 @@ use super::notices::notice;
 use super::tables::Tables;
 use crate::recording::Manifest;
 
-/// The names of the notices that mean that the hardware was not counted as asked.
-pub const COUNTER_FAILURES: [&str; 2] = ["counting_failed", "zero_clock"];
+/// The names of the notices that mean that the hardware was not counted or sampled as asked.
+pub const COUNTER_FAILURES: [&str; 3] = ["counting_failed", "zero_clock", "sampling_failed"];
 
 /// What is known of each GPU that a run counted on.
 #[derive(Default)]

@@ -17,6 +17,7 @@ use super::counters::Evaluator;
 use super::hip::Hip;
 use super::index::Index;
 use super::notices::{self, Irregular};
+use super::pc_samples::Sampled;
 use super::tables::Tables;
 
 /// No function of the tables has as many.
@@ -32,6 +33,7 @@ pub struct Decoder<'a> {
     irregular: Irregular,
     evaluator: Evaluator<'a>,
     hip: Hip,
+    sampled: Sampled,
 }
 
 /// How a call or range ended.
@@ -57,6 +59,7 @@ impl<'a> Decoder<'a> {
             index,
             evaluator,
             hip,
+            sampled: Sampled::default(),
             allocated: HashMap::new(),
             argument_sets: HashMap::new(),
             irregular: Irregular {
@@ -84,6 +87,17 @@ impl<'a> Decoder<'a> {
                 let node = self.process[agent].node_id;
                 self.hip.barrier(&mut self.process, node, barrier, sink)
             }),
+            Kind::Slot => record::fixed(body)
+                .map(|&slot| self.sampled.submit(head.detail, slot))
+                .map(Ok),
+            Kind::PcSample => record::fixed(body).map(|sample| {
+                let agent = (self.agent(head.detail / 2), head.detail);
+                let sent = self
+                    .sampled
+                    .emit(&self.process, &self.tables, agent, sample, sink);
+                self.irregular.invalid_samples += u64::from(sent.is_none());
+                sent.unwrap_or(Ok(()))
+            }),
             Kind::Marker => self.marker(tid, head.detail, body, send),
             Kind::Dispatch => {
                 record::fixed(body).map(|record| self.emit_dispatch(head.detail, record, sink))
@@ -107,6 +121,7 @@ impl<'a> Decoder<'a> {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let dispatch = self.dispatch(record);
+        self.sampled.start(record);
         if flags & record::dispatch::UNTRACED == 0 {
             sink.event(&self.process, &Event::Dispatch(dispatch))?;
         }

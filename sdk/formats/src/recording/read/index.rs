@@ -24,6 +24,10 @@ pub struct Index {
     pub latest_ns: u64,
     pub dispatches: u64,
     pub copies: u64,
+    /// The time of all dispatches of each kernel, by its number.
+    pub kernel_ns: foldhash::HashMap<u32, u64>,
+    /// The agents and program counters of the samples of waves.
+    pub sampled: foldhash::HashSet<(u32, u64)>,
     /// The words so far of definitions whose last part is yet to come, and the part expected next.
     partial: HashMap<(u32, u64), (Vec<u64>, u64)>,
     wanted_labels: HashSet<u64>,
@@ -67,8 +71,18 @@ impl Index {
             }
             Kind::Dispatch => {
                 self.dispatches += 1;
-                let label = record::fixed::<Dispatch>(body).map(|dispatch| dispatch.label);
-                self.wanted_labels.extend(label.filter(|&label| label != 0));
+                if let Some(dispatch) = record::fixed::<Dispatch>(body) {
+                    self.wanted_labels
+                        .extend((dispatch.label != 0).then_some(dispatch.label));
+                    let ns = self.kernel_ns.entry(dispatch.kernel).or_default();
+                    *ns = ns.saturating_add(dispatch.end_ns.saturating_sub(dispatch.start_ns));
+                }
+            }
+            Kind::PcSample => {
+                self.sampled
+                    .insert((head.detail / 2, record::fixed::<record::PcSample>(body)?.pc));
+                self.latest_ns = self.latest_ns.max(body[0]);
+                return Some(body[0]);
             }
             Kind::Copy => self.copies += 1,
             Kind::Stacks => {
@@ -80,7 +94,7 @@ impl Index {
                 return None;
             }
             // Their second word is no time.
-            Kind::Samples | Kind::Reading => return Some(body[0]),
+            Kind::Samples | Kind::Reading | Kind::Slot => return Some(body[0]),
             _ => {}
         }
         self.latest_ns = body

@@ -9,6 +9,7 @@ mod index;
 mod merge;
 mod notices;
 mod parts;
+mod pc_samples;
 mod stacks;
 mod tables;
 
@@ -16,9 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rocprof_events::{Result, Sink};
+use rocprof_events::{Process, Result, Sink};
+use rocprof_protocol::live::definition::kind;
 use rocprof_protocol::live::record::location;
-use rocprof_protocol::live::{Arena, Control, Tracing};
+use rocprof_protocol::live::{Arena, Control, Tracing, piece};
 
 use self::chunks::Chunks;
 pub use self::counters::COUNTER_FAILURES;
@@ -27,11 +29,15 @@ use self::decode::Decoder;
 use self::hip::Hip;
 use self::index::Index;
 use self::parts::Files;
-use crate::recording::{CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Manifest, Module, Symbols, at};
+use crate::recording::{
+    CHUNKS_EXTENSION, FOLDER_NAME, KernelNames, Lister, Manifest, Module, Symbols, at, code,
+};
 
 pub struct Recording {
     pub manifest: Manifest,
     pub kernel_names: KernelNames,
+    /// With one, reading makes the listings that the recording should have, and stores them in it.
+    pub lister: Option<Lister>,
     /// In the order in which the processes began to record.
     processes: Vec<Vec<Files>>,
     folder: PathBuf,
@@ -83,6 +89,7 @@ impl Recording {
         Ok(Self {
             manifest,
             kernel_names: KernelNames::default(),
+            lister: None,
             processes: parts::group(processes.into_values()),
             folder: folder.to_owned(),
         })
@@ -112,6 +119,31 @@ impl Recording {
             .filter_map(|path| path.metadata().ok())
             .map(|file| file.len())
             .sum()
+    }
+
+    /// Returns for each code object that has pieces a number that stands for them all.
+    fn add_pieces(&self, process: &mut Process, index: &Index) -> BTreeMap<u64, u64> {
+        let mut names = BTreeMap::<u64, u64>::new();
+        for definition in index.definitions_of(kind::CODE_PIECE) {
+            let [id, name] = [0, 1].map(|at| index::number(definition, at));
+            let [stored, live] = [&self.folder, &self.manifest.live_folder]
+                .map(|folder| folder.join(piece::file_name(name)));
+            if let Ok(at) = process
+                .code_objects
+                .binary_search_by_key(&id, |object| object.id)
+            {
+                process.code_objects[at]
+                    .pieces
+                    .push(if !stored.exists() && live.exists() {
+                        live
+                    } else {
+                        stored
+                    });
+                let sum = names.entry(id).or_default();
+                *sum = sum.wrapping_add(name);
+            }
+        }
+        names
     }
 
     /// The addresses in its call stacks, for which [`Symbols`] are to give names.
@@ -164,6 +196,12 @@ impl Recording {
                 tables::build(&self.manifest, &chunks, &index, self.kernel_names);
             tables.stacks = stacks::build(&mut process, &index, &symbols);
             process.notices = notices::of_recording(&chunks, &index);
+            let names = self.add_pieces(&mut process, &index);
+            let making = self
+                .lister
+                .as_ref()
+                .map(|lister| (lister, pc_samples::wanted(&process, &tables, &index)));
+            code::add_listings(&mut process, &self.folder, &names, making)?;
             let evaluator = Evaluator::new(&models, &mut process, &tables, &index);
             let hip = Hip::new(
                 Tracing(self.manifest.tracing),

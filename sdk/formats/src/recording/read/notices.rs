@@ -7,7 +7,7 @@ use rocprof_protocol::live::layout::{Tally, header};
 use super::chunks::Chunks;
 use super::index::{Index, number, text};
 
-const TALLIES: [(Tally, &str, &str); 13] = [
+const TALLIES: [(Tally, &str, &str); 15] = [
     (
         Tally::RecordsDropped,
         "records_dropped",
@@ -73,6 +73,16 @@ const TALLIES: [(Tally, &str, &str); 13] = [
         "skewed_times",
         "dispatches or copies were moved to lie between their submission and their completion, as the GPU's clock and the host's disagree; their durations are as measured",
     ),
+    (
+        Tally::LostSamples,
+        "lost_pc_samples",
+        "PC samples were lost because the GPU took them faster than they could be fetched; lengthen --pc-sampling-interval",
+    ),
+    (
+        Tally::UnkeptCode,
+        "unkept_code",
+        "kernels cannot be disassembled: the program had given up their code object before they first ran, or ROCPROF_TMPDIR had no room for it",
+    ),
 ];
 
 /// What decoding a process's events comes across.
@@ -81,6 +91,7 @@ pub struct Irregular {
     pub unreadable: u64,
     pub unfinished: u64,
     pub unmatched_stops: u64,
+    pub invalid_samples: u64,
 }
 
 pub fn notice((count, name, meaning): (u64, &str, &str)) -> Option<Notice> {
@@ -144,6 +155,11 @@ pub fn of_events(irregular: &Irregular) -> impl Iterator<Item = Notice> {
             irregular.unmatched_stops,
             "unmatched_stops",
             "ROCTx stops named a range that was not open in the trace",
+        ),
+        (
+            irregular.invalid_samples,
+            "invalid_pc_samples",
+            "PC samples are left out because the GPU marked them as invalid",
         ),
     ];
     counts.into_iter().filter_map(notice)

@@ -55,7 +55,7 @@ pub fn build(
             load_base: number(definition, 1),
             load_size: number(definition, 2),
             load_delta: number(definition, 3) as i64,
-            bytes: None,
+            pieces: Vec::new(),
         }));
     }
     // Each GPU has its own copy of every kernel.

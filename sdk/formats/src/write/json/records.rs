@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 use rocprof_events::{
     AgentIndex, Call, CorrelationId, Counters, Dispatch, Domain, Event, FunctionIndex, Marker,
-    PcSample, Process, Span, Value,
+    PcSample, Process, Span, Value, Wave,
 };
 
 use crate::activity::{self, Activity};
 use crate::write::cells;
-use crate::write::symbols::Ids;
+use crate::write::symbols::{Ids, Instructions};
 use crate::{Named, agent, names};
 
 /// Appends each part as it stands. Users' text goes in as [`Quoted`].
@@ -59,8 +59,7 @@ pub(super) struct Tables {
     /// The position of each function among those of its domain.
     operations: Vec<usize>,
     domain_sizes: HashMap<Domain, usize>,
-    /// The position of each instruction, with its source line.
-    pub instructions: HashMap<(String, String), usize>,
+    pub instructions: Instructions,
 }
 
 impl Tables {
@@ -234,9 +233,7 @@ impl Tables {
 
     /// AMD's record has a member for every field, so it needs no `extra`.
     fn sample(&mut self, b: &mut Vec<u8>, sample: &PcSample<'_>) {
-        let next = self.instructions.len();
-        let key = (sample.instruction.to_owned(), sample.source.to_owned());
-        let index = *self.instructions.entry(key).or_insert(next);
+        let (index, _) = self.instructions.position(sample);
         put!(
             b,
             r#"{"inst_index":"#,
@@ -254,18 +251,100 @@ impl Tables {
             r#","corr_id":"#,
             sample.correlation
         );
+        if let Some(wave) = sample.wave {
+            wave_fields(b, wave);
+        }
         if let Some(issue) = sample.issue {
-            put!(b, r#","wave_issued":"#, u32::from(issue.issued));
+            put!(
+                b,
+                r#","flags":{"has_mem_cnt":0},"wave_issued":"#,
+                u32::from(issue.issued)
+            );
             put!(b, r#","inst_type":"#, Quoted(issue.instruction_type));
             put!(b, r#","wave_cnt":"#, issue.wave_count);
             put!(
                 b,
                 r#","snapshot":{"stall_reason":"#,
-                Quoted(issue.stall_reason),
-                "}"
+                Quoted(issue.stall_reason)
             );
+            sample
+                .wave
+                .into_iter()
+                .for_each(|wave| pipes(b, wave.snapshot));
+            b.push(b'}');
         }
         put!(b, "}}");
+    }
+}
+
+fn wave_fields(b: &mut Vec<u8>, wave: Wave) {
+    /// The name, first bit and width of each field of CDNA's `HW_ID`. AMD's eighth name ends in a blank.
+    const FIELDS: [(&str, u32, u32); 10] = [
+        ("wave_id", 0, 4),
+        ("simd_id", 4, 2),
+        ("pipe_id", 6, 2),
+        ("cu_or_wgp_id", 8, 4),
+        ("shader_array_id", 12, 1),
+        ("shader_engine_id", 13, 3),
+        ("vm_id", 20, 4),
+        ("workgroup_id ", 16, 4),
+        ("queue_id", 24, 3),
+        ("microengine_id", 30, 2),
+    ];
+    put!(
+        b,
+        r#","wrkgrp_id":"#,
+        wave.workgroup,
+        r#","wave_in_grp":"#,
+        u32::from(wave.in_workgroup)
+    );
+    put!(b, r#","hw_id":{"chiplet":"#, u32::from(wave.die));
+    for (register, (name, first, width)) in wave
+        .hardware_id
+        .into_iter()
+        .flat_map(|id| FIELDS.map(|field| (id, field)))
+    {
+        put!(
+            b,
+            ",\"",
+            name,
+            "\":",
+            register >> first & ((1 << width) - 1)
+        );
+    }
+    b.push(b'}');
+}
+
+fn pipes(b: &mut Vec<u8>, snapshot: u32) {
+    /// In the order of their bits. CDNA has neither of the last two.
+    const PIPES: [&str; 10] = [
+        "misc",
+        "exp",
+        "flat",
+        "lds",
+        "vmem_tex",
+        "scalar",
+        "matrix",
+        "valu",
+        "lds_direct",
+        "brmsg",
+    ];
+    put!(b, r#","dual_issue_valu":"#, snapshot >> 2 & 1);
+    for (state, bits) in [
+        ("issue", snapshot >> 10 & 0xff),
+        ("stall", snapshot >> 18 & 0xff),
+    ] {
+        for (pipe, bit) in PIPES.into_iter().zip(0..) {
+            put!(
+                b,
+                r#","arb_state_"#,
+                state,
+                "_",
+                pipe,
+                "\":",
+                bits >> bit & 1
+            );
+        }
     }
 }
 

@@ -43,6 +43,13 @@ pub(super) fn write_symbols(
     let (objects, kernels, mut object_ids) =
         (&process.code_objects, &process.kernels, Ids::default());
     let ids = object_ids.update(objects, |object| object.id);
+    if !process.listings.is_empty() {
+        write!(
+            output.buffer,
+            "\n\"listings\":{},",
+            serde_json::to_string(&process.listings)?
+        )?;
+    }
     write_by_id(output, "code_objects", objects, ids, code_object_json)?;
     let ids = tables.kernel_ids.update(kernels, |kernel| kernel.id);
     write_by_id(output, "kernel_symbols", kernels, ids, kernel_json)
@@ -117,9 +124,12 @@ pub(super) fn strings(process: &Process, tables: &Tables) -> Value {
     let kinds = names::KINDS.iter();
     let kinds = kinds.map(|kind| json!({"kind": kind, "operations": operations(process, kind)}));
     let kinds: Value = kinds.collect();
-    let mut instructions: Vec<_> = tables.instructions.iter().collect();
-    instructions.sort_by_key(|(_, index)| **index);
-    let (texts, comments): (Vec<_>, Vec<_>) = instructions.iter().map(|((a, b), _)| (a, b)).unzip();
+    let (texts, comments): (Vec<_>, Vec<_>) = tables
+        .instructions
+        .all
+        .iter()
+        .map(|(text, line)| (text, line))
+        .unzip();
     json!({
         "callback_records": kinds,
         "buffer_records": kinds,

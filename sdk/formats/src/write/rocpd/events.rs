@@ -12,7 +12,9 @@ use super::batch::Batch;
 use super::info::{Info, Owner, Referred};
 use crate::activity::{Activity, HIP_EVENT, HIP_GRAPH};
 use crate::write::cells;
+use crate::write::symbols::Instructions;
 use crate::{Named, names};
+use rocprof_events::{INSTRUCTION_TYPES, STALL_REASONS};
 
 /// The id of the empty string, which stands where a dispatch or copy is in no named region.
 const NO_REGION: (&str, &str) = ("region_name_id", "1");
@@ -38,6 +40,9 @@ pub(super) struct Rows {
     gauges: Batch,
     hip_events: Batch,
     graph_launches: Batch,
+    pc_samples: Batch,
+    disassembly: Batch,
+    instructions: Instructions,
 }
 
 impl Rows {
@@ -80,6 +85,10 @@ impl Rows {
             gauges: owner.process_batch("reading", &[], "gauge_id timestamp value"),
             hip_events: activity(&HIP_EVENT),
             graph_launches: activity(&HIP_GRAPH),
+pc_samples: owner.process_batch("gpu_pc_sample", &[], "timestamp agent_id dispatch_id correlation_id exec_mask code_object_id \
+                 code_object_offset instruction_id wave_issued inst_type stall_reason wave_count extdata"),
+disassembly: owner.process_batch("disassembly_data", &[], "instruction_id code_object_id code_object_offset instruction comment"),
+instructions: Instructions::default(),
             owner,
         }
     }
@@ -94,7 +103,7 @@ impl Rows {
             Event::Allocation(block) => self.allocation(db, process, block),
             Event::Scratch(scratch) => self.scratch(db, process, scratch),
             Event::Counters(counters) => self.counters(db, process, counters),
-            Event::PcSample(sample) => self.pc_sample(db, sample),
+            Event::PcSample(sample) => self.pc_sample(db, process, sample),
             Event::Edge(edge) => {
                 let event = self.event(db, names::EDGE, [CorrelationId(0); 2], NO_DATA)?;
                 self.sample(db, names::EDGE, 0, edge.span.start_ns, event)
@@ -133,6 +142,8 @@ impl Rows {
             self.gauges,
             self.hip_events,
             self.graph_launches,
+            self.pc_samples,
+            self.disassembly,
         ];
         for mut batch in batches {
             batch.flush(connection)?;
@@ -355,21 +366,66 @@ impl Rows {
             .end_row(db)
     }
 
-    fn pc_sample(&mut self, db: &Connection, sample: &PcSample<'_>) -> Result<()> {
-        let mut data = json!({
-            "dispatch_id": sample.dispatch.0,
-            "exec_mask": sample.exec_mask,
-            "instruction": sample.instruction,
-            "source": sample.source,
-        });
-        if let Some(issue) = sample.issue {
-            data["issued"] = issue.issued.into();
-            data["instruction_type"] = issue.instruction_type.into();
-            data["stall_reason"] = issue.stall_reason.into();
-            data["wave_count"] = issue.wave_count.into();
+    fn pc_sample(
+        &mut self,
+        db: &Connection,
+        process: &Process,
+        sample: &PcSample<'_>,
+    ) -> Result<()> {
+        let (instruction, is_new) = self.instructions.position(sample);
+        if is_new {
+            let row = self
+                .disassembly
+                .number(instruction as u64)
+                .number(sample.code_object)
+                .number(sample.offset);
+            row.text(sample.instruction)
+                .text(sample.source)
+                .end_row(db)?;
         }
-        let ids = [sample.correlation, CorrelationId(0)];
-        let event = self.event(db, names::PC_SAMPLING, ids, data)?;
-        self.sample(db, names::PC_SAMPLING, 0, sample.span.start_ns, event)
+        let objects = &process.code_objects;
+        let object = objects
+            .binary_search_by_key(&sample.code_object, |object| object.id)
+            .ok();
+        let agent = object.and_then(|at| process.agents.get(objects[at].agent.0 as usize));
+        let row = self
+            .pc_samples
+            .number(sample.span.start_ns)
+            .optional(agent.map(|agent| agent.node_id));
+        row.number(sample.dispatch.0)
+            .number(sample.correlation.0)
+            .number(sample.exec_mask);
+        row.number(sample.code_object)
+            .number(sample.offset)
+            .number(instruction as u64);
+        let Some(issue) = sample.issue else {
+            return row
+                .optional(None)
+                .optional(None)
+                .optional(None)
+                .optional(None)
+                .text(NO_DATA)
+                .end_row(db);
+        };
+        let number = |names: &[&str], name| {
+            names
+                .iter()
+                .position(|&known| known == name)
+                .map(|at| at as u32)
+        };
+        let (kind, reason) = (
+            number(&INSTRUCTION_TYPES, issue.instruction_type),
+            number(&STALL_REASONS, issue.stall_reason),
+        );
+        row.number(issue.issued)
+            .optional(kind)
+            .optional(reason)
+            .number(issue.wave_count);
+        match kind.and(reason) {
+            Some(_) => row.text(NO_DATA),
+            // A later release of ROCm may have more names.
+            None => row.text(json!({"instruction_type": issue.instruction_type, "stall_reason": issue.stall_reason})),
+        }
+        .end_row(db)
     }
 }

@@ -86,6 +86,10 @@ impl Info<'_> {
         self.code_objects()?;
         self.kernels(&mut referred.kernel_ids)?;
         self.counters()?;
+        let batch = self.owner.process_batch("listing", &[], "symbol listing");
+        self.fill(batch, &self.process.listings, |row, listing| {
+            row.text(&listing.symbol).text(json!(listing))
+        })?;
         if referred.has_host_events {
             self.stacks_and_gauges()?;
         }

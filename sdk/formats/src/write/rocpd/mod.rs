@@ -34,6 +34,14 @@ struct Database {
 }
 
 impl Database {
+    fn extend(&mut self, extension: Extension) -> rusqlite::Result<()> {
+        if !self.extensions.contains(&extension) {
+            extension.add(&self.connection, &self.guid, &self.uuid, self.is_merged)?;
+            self.extensions.push(extension);
+        }
+        Ok(())
+    }
+
     fn create(path: PathBuf, guid: &str, is_merged: bool) -> Result<Self> {
         let output = Output::create(path)?;
         let uuid = format!("_{}", guid.replace('-', "_"));
@@ -108,13 +116,10 @@ impl Writer for RocpdWriter {
 
     fn event(&mut self, process: &Process, event: &Event<'_>) -> Result<()> {
         self.with_database(|database| {
-            let db = &database.connection;
-            if let Some(extension) =
-                Extension::of(process, event).filter(|one| !database.extensions.contains(one))
-            {
-                extension.add(db, &database.guid, &database.uuid, database.is_merged)?;
-                database.extensions.push(extension);
+            if let Some(extension) = Extension::of(process, event) {
+                database.extend(extension)?;
             }
+            let db = &database.connection;
             let rows = database.rows.as_mut();
             rows.map_or(Ok(()), |rows| rows.write(db, process, event))
         })
@@ -125,6 +130,9 @@ impl Writer for RocpdWriter {
             let Some(rows) = database.rows.take() else {
                 return Ok(());
             };
+            if !process.listings.is_empty() {
+                database.extend(Extension::Listings)?;
+            }
             database.last_event = rows.last_event;
             rows.end(&database.connection, process)
         })?;

@@ -1,6 +1,6 @@
 //! The tables and views of rocpd schema 3.
 
-use rocprof_events::{Domain, Event, Process};
+use rocprof_events::{Domain, Event, INSTRUCTION_TYPES, Process, STALL_REASONS};
 use rusqlite::{Connection, Result};
 
 use crate::activity::{GRAPH_NODE, graph_node};
@@ -143,18 +143,41 @@ const GRAPH_LAUNCH_TABLE: (&str, &str) = (
      queue_id INTEGER, graph_exec_id INTEGER, kernel_dispatch_count INTEGER, EVENT, EXTDATA",
 );
 
+const PC_SAMPLE_TABLES: [(&str, &str); 2] = [
+    (
+        "gpu_pc_sample",
+        "NODE, PROCESS, timestamp BIGINT NOT NULL, agent_id INTEGER, EVENT, dispatch_id INTEGER, \
+         correlation_id INTEGER, exec_mask BIGINT, code_object_id INTEGER, code_object_offset BIGINT, \
+         wave_issued INTEGER, inst_type INTEGER, stall_reason INTEGER, wave_count INTEGER, instruction_id INTEGER, EXTDATA",
+    ),
+    (
+        "disassembly_data",
+        "NODE, PROCESS, instruction_id INTEGER NOT NULL, code_object_id INTEGER, \
+         code_object_offset BIGINT, instruction TEXT, comment TEXT",
+    ),
+];
+
+/// Our own: each row is a [`Listing`](rocprof_events::Listing) as JSON.
+const LISTING_TABLE: (&str, &str) = (
+    "listing",
+    "NODE, PROCESS, symbol TEXT NOT NULL, listing JSON",
+);
+
 /// Tables that a file has only if it has such events.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extension {
     Host,
     HipEvents,
     Graphs,
+    PcSamples,
+    Listings,
 }
 
 impl Extension {
     pub fn of(process: &Process, event: &Event<'_>) -> Option<Self> {
         match event {
             Event::Stack(_) | Event::Reading(_) => Some(Self::Host),
+            Event::PcSample(_) => Some(Self::PcSamples),
             Event::Call(call) => match process[call.function].domain {
                 Domain::HipEvent => Some(Self::HipEvents),
                 Domain::HipGraph => Some(Self::Graphs),
@@ -171,7 +194,10 @@ impl Extension {
         uuid: &str,
         is_merged: bool,
     ) -> Result<()> {
-        let (own, views): (&[_], _) = match self {
+        let named = named_samples_view();
+        let (own, views): (&[_], &str) = match self {
+            Self::PcSamples => (&PC_SAMPLE_TABLES, &named),
+            Self::Listings => (&[LISTING_TABLE], ""),
             Self::Host => (&HOST_TABLES, include_str!("host_views.sql")),
             Self::HipEvents => (
                 &[HIP_EVENT_TABLE],
@@ -182,6 +208,24 @@ impl Extension {
         };
         connection.execute_batch(&(tables(own, guid, uuid, is_merged) + views))
     }
+}
+
+fn named_samples_view() -> String {
+    let name = |column: &str, names: &[&str]| {
+        let cases = String::from_iter(
+            names
+                .iter()
+                .zip(0..)
+                .map(|(name, at)| format!(" WHEN {at} THEN '{name}'")),
+        );
+        format!("CASE {column}{cases} END AS {column}_name")
+    };
+    format!(
+        "CREATE VIEW rocpd_gpu_pc_sample_named AS SELECT S.*, D.instruction, D.comment, {}, {} FROM rocpd_gpu_pc_sample S \
+         JOIN rocpd_disassembly_data D USING (guid, instruction_id);",
+        name("inst_type", &INSTRUCTION_TYPES),
+        name("stall_reason", &STALL_REASONS)
+    )
 }
 
 /// Gives dispatches and copies the columns for their graph and node, from their events' arguments.
