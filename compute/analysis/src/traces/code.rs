@@ -187,7 +187,7 @@ impl SourceLine {
 
 impl KernelCode {
     pub fn name(&self) -> &str {
-        self.kernel.as_deref().unwrap_or("unknown kernel")
+        self.kernel.as_deref().unwrap_or("unknown_kernel")
     }
 
     pub fn instruction(&self, row: usize) -> &Instruction {

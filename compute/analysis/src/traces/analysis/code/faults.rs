@@ -105,6 +105,8 @@ impl Search<'_> {
             op.class == class
                 && op.written().is_some()
                 && under_way == 1
+ // The last of several loads is alone only once the others have come.
+ && !between.iter().any(|op| op.limits().iter().any(|limit| limit.1 > 0))
                 && work.take(AT_ONCE + 1).count() <= AT_ONCE
         });
         let mut rows = Vec::from_iter(found.map(|(access, ..)| access));

@@ -304,7 +304,7 @@ fn decoded(scope: &Scope<'_>) -> Vec<KernelCode> {
         let name = match (dispatched, listing.dispatch) {
             _ if !listing.symbol.is_empty() => Some(demangle(&listing.symbol)),
             (Some(&kernel), _) => Some(run.kernel_name(kernel).to_owned()),
-            (None, id) => id.map(|id| format!("the kernel of dispatch {id}")),
+            (None, id) => id.map(|id| format!("dispatch_{id}")),
         };
         let known = name.as_deref().and_then(|name| run.find_kernel(name));
         let is_picked = match (&scope.kernels, known) {

@@ -150,11 +150,11 @@ impl<'a> Op<'a> {
         }
     }
 
-    /// Whether it reaches a work-item's private memory. Older chips do that through the buffer in `s[0:3]`.
+    /// Whether it reaches a work-item's private memory. Older chips do that through a buffer, with no address in a vector register.
     pub fn is_scratch(self) -> bool {
         matches!(self.class, Class::Load | Class::Store)
             && (self.name.starts_with("scratch_")
-                || (self.name.starts_with("buffer_") && self.operands.contains("off, s[0:3]")))
+                || (self.name.starts_with("buffer_") && self.operands.contains(", off, s[")))
     }
 
     /// For a load of at most 4 bytes: the operands of its address, its offset from that and its size.
