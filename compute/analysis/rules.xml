@@ -165,7 +165,45 @@
       <message>Collectives run with no compute beside them for {exposed_collective_share} of the GPU's time. Compute runs beside them for {collective_overlap} of their own time.</message>
       <advice>If one rank is late, mend that first: the others wait for it inside the collective. Then start each collective early on a stream of its own, in buckets, while compute goes on.</advice>
     </rule>
+  
+    <measurement name="paging_time" unit="ns"/>
+    <measurement name="page_faults"/>
+    <measurement name="migrated" unit="bytes"/>
+    <rule name="page-migration" kind="waste" title="Pages move on demand" when="$paging_time >= 0.05 * $time" stake="$paging_time / $time">
+      <message>The driver takes {paging_time} to serve {page_faults} page faults of the GPU and to move {migrated} on demand. Whoever touched the page waits meanwhile.</message>
+      <advice>Move managed memory ahead of its use with hipMemPrefetchAsync, give what both sides touch a home with hipMemAdvise, or use hipMalloc and copy.</advice>
+    </rule>
+
+    <measurement name="evicted_time" unit="ns"/>
+    <measurement name="evictions"/>
+    <rule name="queue-eviction" kind="waste" title="The driver stops the queues" when="$evicted_time >= 0.02 * $time" stake="$evicted_time / $time">
+      <message>The driver takes the queues off the GPU {evictions} times, for {evicted_time} in all. Kernels stand still meanwhile, and seem to last longer.</message>
+      <advice>The table of the driver's events has the cause. For userptr or svm, the kernel moved pinned or managed pages: turn off NUMA balancing, and do not free or fork over pinned memory in the loop. For ttm, device memory is oversubscribed.</advice>
+    </rule>
   </run>
+
+  <!-- A job that has stopped. src/traces/analysis/in_flight.rs adds the names to each message. -->
+  <stoppage>
+    <measurement name="faults"/>
+    <measurement name="stalled" unit="ns"/>
+    <measurement name="longest_kernel" unit="ns"/>
+    <measurement name="collective_wait" unit="ns"/>
+    <measurement name="absent_ranks"/>
+    <variable name="long" unit="ns" expr="MAX(1e8, 10 * $longest_kernel)"/>
+    <rule name="gpu-fault" kind="limit" title="The GPU faulted" when="$faults >= 1" stake="0">
+      <message>The driver stopped the program's work.</message>
+      <advice>Check the indices and the buffers of the kernels in flight. Several may have run at once; AMD_SERIALIZE_KERNEL=3 leaves one. With --memory-allocation-trace, the report names the buffer near the address.</advice>
+    </rule>
+    <rule name="rank-not-in-collective" kind="limit" title="Ranks wait in a collective" when="$faults &lt; 1 and $absent_ranks >= 1 and $collective_wait >= $long" stake="0">
+      <message>A collective has been in flight for {collective_wait}.</message>
+      <advice>Look at what the missing rank did last, with --rank. A branch that only some ranks take, uneven batches or an exception on one rank leave the others waiting.</advice>
+    </rule>
+    <rule name="work-in-flight" kind="limit" title="Work did not finish"
+          when="$faults &lt; 1 and $stalled >= $long and ($absent_ranks &lt; 1 or $collective_wait &lt; $long)" stake="0">
+      <message>A queue finished nothing for the last {stalled}.</message>
+      <advice>In flight does not mean at fault: it may wait for another queue, the host or another rank. Look for a loop that cannot end, a flag that nobody sets, or a barrier that only some threads reach.</advice>
+    </rule>
+  </stoppage>
 
   <!-- The rank that the others wait for, against their mean. -->
   <straggler>

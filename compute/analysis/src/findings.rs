@@ -47,6 +47,10 @@ impl Finding {
         !["kernel-bound", "copy-bound", "waits-for-memory"].contains(&self.rule.as_str())
     }
 
+    pub fn is_of_a_stoppage(&self) -> bool {
+        ["gpu-fault", "rank-not-in-collective", "work-in-flight"].contains(&self.rule.as_str())
+    }
+
     /// Its stake in words.
     pub fn stake(&self) -> Option<String> {
         let words = if self.prediction.is_some() {
@@ -66,9 +70,15 @@ impl Finding {
         Some(format!("If {assumption}, {}.", prediction.describe()))
     }
 
-    /// Those that name a change come first, and then those with more at stake.
+    /// A hang or a fault comes first, then those that name a change, and then those with more at stake.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
-        let key = |finding: &Self| (finding.names_a_change(), finding.stake_ns.unwrap_or(0.0));
+        let key = |finding: &Self| {
+            (
+                finding.is_of_a_stoppage(),
+                finding.names_a_change(),
+                finding.stake_ns.unwrap_or(0.0),
+            )
+        };
         key(other)
             .partial_cmp(&key(self))
             .unwrap_or(std::cmp::Ordering::Equal)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use rocprof_analysis::traces::Report;
-use rocprof_run::{KernelId, Process, Run, Selection, SpanId, SpanRef, Stream, Table};
+use rocprof_run::{KernelId, Process, Run, Selection, SpanId, SpanRef, Stream, Table, Value};
 
 /// The window is cut as finely as the first of these that gives no more than [`MOST_BARS`], or the last.
 const SLICES: [usize; 3] = [16_000, 4000, 1000];
@@ -47,6 +47,8 @@ pub(crate) enum Kind {
     /// With its rank in total time.
     Kernel(usize),
     Copy,
+    InFlight,
+    Driver,
 }
 
 type Thing<'a> = (Kind, &'a str);
@@ -122,6 +124,8 @@ enum Place {
     CriticalPath,
     Stream { gpu: u32, stream: u64, queue: u64 },
     Copies { gpu: u32 },
+    InFlight { gpu: u64, queue: u64 },
+    Driver,
     Ranges { tid: Option<u32> },
     Calls { tid: u32 },
 }
@@ -149,6 +153,9 @@ impl Place {
             } => format!("GPU {gpu} queue {queue}"),
             Self::Stream { gpu, stream, .. } => format!("GPU {gpu} stream {stream}"),
             Self::Copies { gpu } => format!("GPU {gpu} copies"),
+            Self::InFlight { gpu, queue: 0 } => format!("GPU {gpu} in flight"),
+            Self::InFlight { gpu, queue } => format!("GPU {gpu} queue {queue} in flight"),
+            Self::Driver => "driver".to_owned(),
             Self::Ranges { tid: Some(tid) } => format!("ranges of {tid}"),
             Self::Ranges { tid: None } => "ranges".to_owned(),
             Self::Calls { tid } => format!("calls of {tid}"),
@@ -267,6 +274,24 @@ impl Timeline {
                 }
             }
         }
+        let number = |span: SpanRef<'_>, name| {
+            span.argument(name).and_then(Value::number).unwrap_or(0.0) as u64
+        };
+        for span in run
+            .in_flight(process)
+            .filter(|&span| number(span, "position") <= 1 && filter.has_gpu(number(span, "gpu")))
+        {
+            add(
+                Place::InFlight {
+                    gpu: number(span, "gpu"),
+                    queue: number(span, "queue"),
+                },
+                Kind::InFlight,
+                span,
+            );
+        }
+        run.driver_events(process)
+            .for_each(|event| add(Place::Driver, Kind::Driver, event));
         for range in run.spans(process.ranges) {
             add(
                 Place::Ranges {

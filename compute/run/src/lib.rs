@@ -54,7 +54,9 @@ pub use process::{
 pub use rocprof_events::{Category, EdgeKind};
 pub use rocprof_formats::RunChoice;
 pub use selection::{Filter, Moment, Selection};
-pub use spans::{Dispatch, Edge, MemoryCopy, SpanRef, Stream, Track, TrackKind, direction_name};
+pub use spans::{
+    DRIVER_PREFIX, Dispatch, Edge, MemoryCopy, SpanRef, Stream, Track, TrackKind, direction_name,
+};
 pub use strings::Strings;
 pub use table::{
     ArgumentsId, EdgeId, FunctionId, InstructionId, KernelId, ListingId, ProcessId, RowId, SpanId,

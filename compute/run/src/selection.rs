@@ -68,6 +68,8 @@ impl Filter {
 pub enum Moment {
     Nanoseconds(u64),
     Percent(f64),
+    /// Counted back from its end.
+    BeforeEnd(u64),
 }
 
 impl Moment {
@@ -75,6 +77,7 @@ impl Moment {
     pub fn elapsed_ns(self, duration_ns: u64) -> u64 {
         match self {
             Self::Nanoseconds(ns) => ns,
+            Self::BeforeEnd(ns) => duration_ns.saturating_sub(ns),
             Self::Percent(100.0) => duration_ns,
             Self::Percent(percent) => {
                 duration_ns.min((duration_ns as f64 * percent / 100.0).round() as u64)
@@ -87,12 +90,21 @@ impl FromStr for Moment {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (is_from_end, text) = text
+            .strip_prefix('-')
+            .map_or((false, text), |rest| (true, rest));
         let parse = || {
             let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
             let number = digits.trim().parse::<f64>().ok();
             let number = number.filter(|number| (0.0..f64::INFINITY).contains(number))?;
             let scale = match &text[digits.len()..] {
-                "%" => return (number <= 100.0).then_some(Self::Percent(number)),
+                "%" => {
+                    return (number <= 100.0).then_some(Self::Percent(if is_from_end {
+                        100.0 - number
+                    } else {
+                        number
+                    }));
+                }
                 "ns" => 1.0,
                 "us" | "µs" => 1e3,
                 "ms" => 1e6,
@@ -100,8 +112,13 @@ impl FromStr for Moment {
                 "" if number == 0.0 => 0.0,
                 _ => return None,
             };
-            Some(Self::Nanoseconds((number * scale).round() as u64))
+            let ns = (number * scale).round() as u64;
+            Some(if is_from_end {
+                Self::BeforeEnd(ns)
+            } else {
+                Self::Nanoseconds(ns)
+            })
         };
-        parse().ok_or("expected a time with its unit or a percentage, such as 1.5s, 200ms or 25%")
+        parse().ok_or("expected a time with its unit or a percentage, such as 1.5s, 200ms, 25% or, from the end, -2s")
     }
 }

@@ -8,6 +8,9 @@ use crate::{
     SpanId, SpanRows, SparseColumn, StringId, Table, TrackId, Value, VariantId,
 };
 
+/// How the names of the driver's events begin.
+pub const DRIVER_PREFIX: &str = "ROCPROFILER_KFD_";
+
 /// A plain kernel takes 40 bytes: its times, track, label, correlation id and dispatch id.
 #[derive(Debug, Default)]
 pub(crate) struct Spans {
@@ -185,6 +188,19 @@ impl Run {
         rows: SpanRows,
     ) -> impl DoubleEndedIterator<Item = SpanRef<'_>> + ExactSizeIterator + Clone {
         rows.ids().map(|id| self.span(id))
+    }
+
+    /// The work of a process that had not finished when its recording ended, and its faults.
+    pub fn in_flight(&self, process: &Process) -> impl Iterator<Item = SpanRef<'_>> + Clone {
+        self.spans(process.marks)
+            .filter(|span| matches!(span.category(), Category::InFlight | Category::Fault))
+    }
+
+    /// What the driver did to a process: migrations, page faults and evictions.
+    pub fn driver_events(&self, process: &Process) -> impl Iterator<Item = SpanRef<'_>> {
+        self.spans(process.marks).filter(|span| {
+            span.category() == Category::Call && span.name().starts_with(DRIVER_PREFIX)
+        })
     }
 
     /// The spans of all processes.

@@ -6,6 +6,7 @@ mod output;
 mod passes;
 mod plan;
 mod recover;
+mod running;
 mod trace;
 
 use std::io::{self, Write};
@@ -57,6 +58,15 @@ fn run() -> Result<()> {
             recover: Some(folder),
             ..
         } => recover::run(folder, &invocation),
+        Options {
+            attach: Some(pid), ..
+        } => running::attach(*pid, &invocation, &options),
+        Options {
+            dump: Some(pid), ..
+        } => running::dump(*pid, &invocation, &options),
+        Options { standby: true, .. } if !invocation.program.is_empty() => {
+            running::stand_by(&invocation, &options)
+        }
         _ => trace::run(&invocation, &options),
     }
 }

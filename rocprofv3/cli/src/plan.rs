@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use rocprof_formats::Format;
-use rocprof_launcher::{Plan, Tracing};
+use rocprof_launcher::{FlightRecorder, Plan, Tracing};
 
 use crate::messages::note;
 use rocprof_protocol::request::{KernelNames, Selection};
@@ -13,6 +13,19 @@ use crate::output;
 /// What is traced. A narrower switch overrides the wider ones that hold it.
 pub fn tracing(options: &Options) -> Tracing {
     let o = options;
+    let (asked, keeps_latest) = (
+        asked_for(o, None),
+        o.flight_recorder.is_some() && o.pmc.is_empty(),
+    );
+    // A flight recorder with no other option keeps what says most of a hang, and costs least.
+    if asked == Tracing::NOTHING && keeps_latest {
+        asked_for(o, Some(true))
+    } else {
+        asked
+    }
+}
+
+fn asked_for(o: &Options, by_default: Option<bool>) -> Tracing {
     let runtime = (o.runtime_trace.or(o.sys_trace)).or(o.torch_trace.filter(|&on| on));
     let (hsa, kokkos) = (o.hsa_trace.or(o.sys_trace), o.kokkos_trace.filter(|&on| on));
     let choices = [
@@ -20,15 +33,39 @@ pub fn tracing(options: &Options) -> Tracing {
             Tracing::KERNELS,
             o.kernel_trace
                 .or(needs_kernels(o).then_some(true))
-                .or(runtime),
+                .or(runtime)
+                .or(by_default),
         ),
         (Tracing::HIP_EVENTS, o.hip_event_trace),
         (Tracing::HIP_GRAPHS, o.hip_graph_trace),
-        (Tracing::COPIES, o.memory_copy_trace.or(runtime)),
+        (
+            Tracing::COPIES,
+            o.memory_copy_trace.or(runtime).or(by_default),
+        ),
         (Tracing::ALLOCATIONS, o.memory_allocation_trace.or(runtime)),
         (Tracing::SCRATCH, o.scratch_memory_trace.or(runtime)),
         (Tracing::RCCL, o.rccl_trace.or(runtime)),
-        (Tracing::MARKERS, o.marker_trace.or(kokkos).or(runtime)),
+        (Tracing::OPENCL, o.opencl_trace.or(runtime)),
+        (Tracing::ROCDECODE, o.rocdecode_trace.or(runtime)),
+        (Tracing::ROCJPEG, o.rocjpeg_trace.or(runtime)),
+        (Tracing::OMPT, o.ompt_trace),
+        (
+            Tracing::KFD_MIGRATIONS,
+            o.kfd_page_migration_trace.or(o.kfd_trace),
+        ),
+        (
+            Tracing::KFD_MAPPINGS,
+            o.kfd_page_mapping_trace.or(o.kfd_trace),
+        ),
+        (Tracing::KFD_QUEUES, o.kfd_queue_trace.or(o.kfd_trace)),
+        (
+            Tracing::KFD_DROPPED,
+            o.kfd_dropped_events_trace.or(o.kfd_trace),
+        ),
+        (
+            Tracing::MARKERS,
+            o.marker_trace.or(kokkos).or(runtime).or(by_default),
+        ),
         (
             Tracing::HIP_RUNTIME,
             o.hip_runtime_trace.or(o.hip_trace).or(runtime),
@@ -133,7 +170,11 @@ pub fn check(options: &Options) -> Result<()> {
             "--hip-event-trace cannot be had with --pmc, which makes every kernel wait for its turn",
         ),
         (
-            records_nothing(options) && !has_tools(options),
+            options.flight_recorder.is_some() && (counts || samples(options)),
+            "--flight-recorder keeps traces, and cannot be had with --pmc or --pc-sampling",
+        ),
+        (
+            records_nothing(options) && !has_tools(options) && !options.standby,
             "nothing to trace: give --kernel-trace, --runtime-trace, --pmc or another option of --help",
         ),
         (
@@ -199,6 +240,10 @@ fn note_needless(o: &Options) {
             "the --perfetto options are not needed: the trace is streamed, and there is no buffer to fill",
         ),
         (
+            o.attach_sync_output.is_some(),
+            "--attach-sync-output is not needed: the files are whole when this command returns",
+        ),
+        (
             o.disable_signal_handlers.is_some(),
             "--disable-signal-handlers is not needed: no handler is ever installed in the program",
         ),
@@ -237,6 +282,11 @@ pub fn launch_plan(options: &Options) -> Plan {
     Plan {
         tracing,
         preload: options.preload.clone(),
+        flight_recorder: options.flight_recorder.map(|limits| FlightRecorder {
+            bytes: limits.bytes,
+            length: limits.length,
+            hang_timeout: options.hang_timeout,
+        }),
         kokkos: is_on(options.kokkos_trace),
         torch: is_on(options.torch_trace),
         periods: periods

@@ -13,6 +13,7 @@ use crate::options::{Invocation, Options, Usage, is_on};
 use crate::output::{self, Export, Settings};
 use crate::passes::{self, Pass};
 use crate::plan;
+use crate::running::Saver;
 
 pub fn run(invocation: &Invocation, options: &Options) -> Result<()> {
     if invocation.program.is_empty() {
@@ -95,7 +96,7 @@ fn traced(program: &[OsString], pass: &Pass, number: Option<u32>) -> Result<(End
         settings.program,
         given.to_json()
     ));
-    let run = rocprof_launcher::run(&plan, &mut warning)?;
+    let run = rocprof_launcher::run_with(&plan, &mut Saver::new(given), &mut warning)?;
     info(&format!("exporting {}", run.recording.display()));
     warn_of_sightings(&run);
 
@@ -103,7 +104,10 @@ fn traced(program: &[OsString], pass: &Pass, number: Option<u32>) -> Result<(End
     let manifest = recording.manifest.clone();
     recording.lister = Some(Lister::of_own_run(&manifest.live_folder));
     let ending = ending_with_tools(&run, options);
-    if plan::records_nothing(options) {
+    if !run.is_wanted {
+        note("the job ended well, so the flight recorder is not saved");
+    }
+    if plan::records_nothing(options) || !run.is_wanted {
         rocprof_launcher::discard(&run.recording, &manifest, false);
         return Ok((ending, run.stop_request));
     }

@@ -41,6 +41,17 @@ pub struct Queue {
     pub id: u64,
 }
 
+/// `hsa_amd_event_t`, with the fields of a memory fault or a memory error.
+#[repr(C)]
+pub struct SystemEvent {
+    /// 0 for a memory fault, 1 for a hardware exception, 2 for a memory error.
+    pub kind: u32,
+    pub agent: Agent,
+    /// A hardware exception has its cause in the upper half, and no reason.
+    pub address: u64,
+    pub reason: u32,
+}
+
 /// An AQL packet, with the fields of a kernel dispatch. All kinds share the first and last field.
 #[repr(C)]
 pub struct Packet {
@@ -68,11 +79,19 @@ impl Packet {
     /// Whether a barrier with this header waits for a signal. `None` for any other packet.
     #[inline]
     pub fn barrier_waits(&self, header: u16) -> Option<bool> {
-        // Each kind has its first signal in the second word, and HIP fills those places in order.
-        let has_signal = self.workgroup[2] != 0 || self.reserved != 0 || self.grid[0] != 0;
         let is_barrier = matches!(header as u8, PACKET_BARRIER_AND | PACKET_BARRIER_OR)
             || (header as u8, self.setup as u8) == (PACKET_VENDOR, BARRIER_VALUE);
-        is_barrier.then_some(has_signal)
+        is_barrier.then(|| self.awaited().0 != 0)
+    }
+
+    /// The first signal of a barrier. Each kind has it in the second word, and HIP fills those places in order.
+    #[inline]
+    pub fn awaited(&self) -> Signal {
+        Signal(
+            u64::from(self.grid[0]) << 32
+                | u64::from(self.reserved) << 16
+                | u64::from(self.workgroup[2]),
+        )
     }
 
     /// The grid of a dispatch with this header, in work-items.

@@ -72,11 +72,15 @@ impl Activity {
     }
 
     pub fn parameters(&self) -> Vec<Parameter> {
+        Self::parameters_of(self.fields)
+    }
+
+    pub fn parameters_of(fields: &[&str]) -> Vec<Parameter> {
         let parameter = |&name: &&str| Parameter {
             name: name.to_owned(),
             type_name: "uint64_t".to_owned(),
         };
-        self.fields.iter().map(parameter).collect()
+        fields.iter().map(parameter).collect()
     }
 
     /// The columns of its CSV file, such as `Agent_Id`.

@@ -6,6 +6,8 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
+use rocprof_abi::api::{FAMILIES, ONLY_RECORDED};
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build");
     // The runtime closes its tools at shutdown, while our thread and exit handlers remain.
@@ -16,17 +18,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,librocprof_inject.so");
 
     let mut functions = Vec::new();
-    for family in &rocprof_abi::api::FAMILIES {
+    for family in FAMILIES.iter().chain(&ONLY_RECORDED) {
         let prototypes = family.prototypes()?.into_iter();
         functions.extend(prototypes.map(|prototype| (prototype, family.domain, family.hsa_table)));
     }
     // Exports first and in order, so that `dlsym` can search them.
-    functions.sort_by_key(|(prototype, _, table)| (table.is_some(), prototype.symbol.clone()));
+    let is_export = |domain: &str, table: &Option<&str>| table.is_none() && domain != "OPENMP";
+    functions.sort_by_key(|(prototype, domain, table)| {
+        (!is_export(domain, table), prototype.symbol.clone())
+    });
 
     let (mut stubs, mut rows) = (String::new(), String::new());
     for (index, (prototype, domain, table)) in functions.iter().enumerate() {
         let (entry, row) = row::describe(prototype, domain, *table);
-        let export = if table.is_none() {
+        let export = if is_export(domain, table) {
             "#[unsafe(no_mangle)]"
         } else {
             ""
@@ -40,7 +45,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let exports = functions
         .iter()
-        .filter(|(.., table)| table.is_none())
+        .filter(|(_, domain, table)| is_export(domain, table))
         .count();
     let source = format!(
         "{stubs}pub const COUNT: usize = {};\npub const EXPORTS: usize = {exports};\n\

@@ -132,6 +132,7 @@ fn role(prototype: &Prototype, domain: &str) -> &'static str {
         "roctxProfilerPause" => "Pause",
         "roctxProfilerResume" => "Resume",
         "roctxNameOsThread" => "NameThread",
+        "clEnqueueNDRangeKernel" | "clEnqueueTask" => "LaunchLater",
         _ if domain != "HIP_RUNTIME" || mentions(&["Node"]) => "Plain",
         _ if mentions(&["StreamCreate"]) => "CreateStream",
         _ if mentions(&["Launch"]) && !mentions(&["HostFunc"]) => "Launch",

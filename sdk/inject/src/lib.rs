@@ -18,6 +18,8 @@ mod kokkos;
 mod launch_stack;
 mod markers;
 mod numbering;
+mod ompt;
+mod opencl;
 mod process;
 mod subscribers;
 mod sys;
@@ -30,6 +32,10 @@ pub mod extension {
     pub use crate::process::{guarded, is_collecting, is_locked, lock, run, tally};
     pub use crate::sys::{Errno, bytes_of, elf, tid, tls, uninterrupted};
     pub use crate::thread::Thread;
+
+    pub mod ompt {
+        pub use crate::ompt::{Data, Lookup, Tool, set_callbacks};
+    }
 }
 
 /// The program's allocator may hold its lock while it calls a traced function, so we bring our own.

@@ -79,6 +79,10 @@ pub fn store_text(words: &[AtomicU64], text: &[u8]) {
 /// `watched` is the correlation id that tools know the call by, or 0.
 fn begin(thread: &Thread, kind: u32, id: u64, text: Option<&[u8]>, watched: u64) -> Option<Range> {
     let run = process::run().filter(|run| run.is_collecting())?;
+    // On standby every range comes here, so that its thread knows its depth.
+    if run.is_standby() && !run.tracing().has(Tracing::MARKERS | Tracing::RANGE_LABELS) {
+        return None;
+    }
     let (text, mut interval) = (checked_text(text), thread.begin_as(watched));
     if kind == marker::MARK {
         interval.end_ns = interval.start_ns;
@@ -90,7 +94,7 @@ fn begin(thread: &Thread, kind: u32, id: u64, text: Option<&[u8]>, watched: u64)
             store_text(&body[Interval::REST_WORD..], text);
         })
     })?;
-    let labelled = run.tracing.has(Tracing::RANGE_LABELS);
+    let labelled = run.tracing().has(Tracing::RANGE_LABELS);
     Some(Range {
         correlation: interval.correlation,
         label: if labelled { record::label(text) } else { 0 },

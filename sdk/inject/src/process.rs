@@ -5,8 +5,8 @@ use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use rocprof_protocol::live::boottime_ns;
@@ -19,11 +19,19 @@ use crate::numbering::Numbering;
 use crate::subscribers::{c_api, tools};
 use crate::{api, children, hsa, sys, thread};
 
-static PAUSED: AtomicBool = AtomicBool::new(false);
+/// The reasons not to record just now.
+static HELD: AtomicU8 = AtomicU8::new(0);
+const PAUSED: u8 = 1;
+/// The program has yet to pause or to resume, and the trace is to start paused.
+const NOT_RESUMED: u8 = 2;
+const ON_STANDBY: u8 = 4;
+static HAS_RESUMED: AtomicBool = AtomicBool::new(false);
 
 pub struct Run {
     pub control: Control,
-    pub tracing: Tracing,
+    /// All that may be traced. On standby that is more than what is.
+    pub prepared: Tracing,
+    tracing: AtomicU64,
     /// The value of [`C_LIBRARY_VARIABLE`], before the program could change it.
     pub c_library: Option<CString>,
 }
@@ -32,6 +40,8 @@ pub struct Run {
 pub struct Process {
     start_ns: u64,
     arena: OnceLock<Option<Arena>>,
+    /// For definitions, in a run whose events may be given up.
+    pub lasting: Mutex<Option<Writer<'static>>>,
     pub streams: Numbering,
     pub last_dispatch: AtomicU64,
     /// Which functions have their definition in the live file.
@@ -56,14 +66,15 @@ fn join_run() -> Option<Run> {
     current();
     let control = Control::open(Path::new(&env::var_os(FOLDER_VARIABLE)?)).ok()?;
     control.report(Sighting::LibraryLoaded);
-    let tracing = control.tracing();
-    PAUSED.store(tracing.has(Tracing::START_PAUSED), Relaxed);
     let c_library = env::var_os(C_LIBRARY_VARIABLE);
-    Some(Run {
+    let run = Run {
+        prepared: control.tracing(),
+        tracing: AtomicU64::new(0),
         control,
-        tracing,
         c_library: c_library.and_then(|path| CString::new(path.into_vec()).ok()),
-    })
+    };
+    run.restart();
+    Some(run)
 }
 
 pub fn current() -> &'static Process {
@@ -96,8 +107,21 @@ pub fn tally(tally: Tally) {
     }
 }
 
+fn hold(reason: u8, holds: bool) {
+    match holds {
+        true => HELD.fetch_or(reason, SeqCst),
+        false => HELD.fetch_and(!reason, SeqCst),
+    };
+}
+
+pub fn set_on_standby(is_on_standby: bool) {
+    hold(ON_STANDBY, is_on_standby);
+}
+
 pub fn set_paused(paused: bool) {
-    PAUSED.store(paused, Relaxed);
+    HAS_RESUMED.fetch_or(!paused, Relaxed);
+    hold(PAUSED, paused);
+    hold(NOT_RESUMED, false);
     report(if paused {
         Sighting::Paused
     } else {
@@ -131,7 +155,39 @@ pub fn is_locked<T>(mutex: &Mutex<T>) -> bool {
 impl Run {
     #[inline]
     pub fn is_collecting(&self) -> bool {
-        !PAUSED.load(Relaxed) && !self.control.is_suspended()
+        HELD.load(Relaxed) == 0 && !self.control.is_suspended()
+    }
+
+    #[inline]
+    pub fn tracing(&self) -> Tracing {
+        Tracing(self.tracing.load(SeqCst))
+    }
+
+    pub fn set_tracing(&self, tracing: Tracing) {
+        self.tracing.store(tracing.0, SeqCst);
+        hold(
+            NOT_RESUMED,
+            tracing.has(Tracing::START_PAUSED) && !HAS_RESUMED.load(Relaxed),
+        );
+    }
+
+    #[inline]
+    pub fn is_standby(&self) -> bool {
+        self.prepared.has(Tracing::STANDBY)
+    }
+
+    pub fn keeps_definitions(&self) -> bool {
+        self.prepared
+            .has(Tracing::STANDBY | Tracing::FLIGHT_RECORDER)
+    }
+
+    fn restart(&self) {
+        set_on_standby(self.is_standby());
+        self.set_tracing(if self.is_standby() {
+            Tracing::NOTHING
+        } else {
+            self.prepared
+        });
     }
 }
 
@@ -140,6 +196,7 @@ impl Process {
         Self {
             start_ns: boottime_ns(),
             arena: OnceLock::new(),
+            lasting: Mutex::new(None),
             streams: Numbering::new(),
             last_dispatch: AtomicU64::new(0),
             defined: [const { AtomicBool::new(false) }; api::COUNT],
@@ -152,7 +209,11 @@ impl Process {
 fn create_arena(run: &Run, process: &Process) -> Option<Arena> {
     let created = Arena::create(run.control.folder(), process.start_ns);
     let arena = created.map_err(|_| report(Sighting::NoLiveFile)).ok()?;
-    let mut writer = Writer::new(&arena, sys::tid());
+    let mut writer = if run.keeps_definitions() {
+        Writer::lasting(&arena)
+    } else {
+        Writer::new(&arena, sys::tid())
+    };
     writer.define(&identity());
     writer.define(&environment());
     drop(writer);
@@ -182,6 +243,7 @@ pub extern "C" fn on_exit() {
 
 extern "C" fn on_fork() {
     current().successor.get_or_init(|| Box::new(Process::new()));
+    run().inspect(|run| run.restart());
     api::forget_quick_targets();
     tools::forget_after_fork();
     hsa::abandon();

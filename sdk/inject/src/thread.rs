@@ -175,8 +175,17 @@ impl Thread {
             numbers,
             texts,
         };
+        // The thread's writer is held in any case, which keeps a signal handler from the lock.
         self.write(|writer| {
-            writer.define(&definition);
+            match process::run()?.keeps_definitions() {
+                true => {
+                    let arena = process::arena()?;
+                    process::lock(&self.process?.lasting)
+                        .get_or_insert_with(|| Writer::lasting(arena))
+                        .define(&definition);
+                }
+                false => writer.define(&definition),
+            }
             Some(())
         });
     }

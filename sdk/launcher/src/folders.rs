@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use rocprof_formats::recording::{
     CHUNKS_EXTENSION, FOLDER_NAME, LISTING_EXTENSION, Manifest, Symbols,
 };
-use rocprof_protocol::live::{Arena, piece};
+use rocprof_protocol::live::{Arena, RING_EXTENSION, piece};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
-const LIVE_PREFIX: &str = "rocprofv3-live-";
+pub const LIVE_PREFIX: &str = "rocprofv3-live-";
 /// A folder with less room is taken only for want of a better one.
 const ROOM_BYTES: u64 = 16 << 20;
 
@@ -84,15 +84,19 @@ impl Drop for Unused {
     }
 }
 
-/// The live folder and the recording's folder, which are removed again unless they are kept.
-pub fn create(output_folder: &Path, warn: &mut dyn FnMut(&str)) -> Result<(TempDir, TempDir)> {
+pub fn create_live(warn: &mut dyn FnMut(&str)) -> Result<TempDir> {
     let parent = live_parent(warn)?;
     let mut private = tempfile::Builder::new();
     let live = private
         .prefix(LIVE_PREFIX)
         .permissions(Permissions::from_mode(0o700))
         .tempdir_in(&parent);
-    let live = live.with_context(|| format!("cannot record in {}", parent.display()))?;
+    live.with_context(|| format!("cannot record in {}", parent.display()))
+}
+
+/// The live folder and the recording's folder, which are removed again unless they are kept.
+pub fn create(output_folder: &Path, warn: &mut dyn FnMut(&str)) -> Result<(TempDir, TempDir)> {
+    let live = create_live(warn)?;
 
     let holder = path::absolute(output_folder.join(FOLDER_NAME))?;
     let name = format!(
@@ -132,6 +136,7 @@ pub fn recorded_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
                 CHUNKS_EXTENSION,
                 LISTING_EXTENSION,
                 Arena::EXTENSION,
+                RING_EXTENSION,
                 piece::EXTENSION,
             ]
             .iter()

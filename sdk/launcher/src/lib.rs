@@ -17,7 +17,9 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
+mod attach;
 mod environment;
+mod flight_recorder;
 mod folders;
 mod groups;
 mod input;
@@ -27,16 +29,23 @@ pub mod output;
 pub mod pc_sampling;
 mod periods;
 mod program;
+mod ring;
 mod run_id;
+mod running;
 mod sample_file;
 mod signals;
+mod standby;
 mod stored;
 mod survivors;
 pub mod tools;
 mod torch;
 
+pub use attach::{Attachment, Taken, attach, dump};
+pub use flight_recorder::FlightRecorder;
 pub use mover::Mover;
+pub use running::command_of;
 pub use sample_file::SampleFile;
+pub use standby::stand_by;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -59,6 +68,9 @@ pub use program::{Ending, NotStarted, Stopping, become_program, run_untraced, si
 pub use signals::{is_in_status, pending_stop_request, release as release_signals};
 pub use survivors::Survivor;
 
+use self::attach::Offer;
+use self::flight_recorder::Keeper;
+use self::mover::Task;
 use self::program::Program;
 
 /// How long we sleep while records are flowing, and while they are not.
@@ -94,8 +106,38 @@ pub struct Plan {
     pub sampling: Option<Sampling>,
     /// Which of the command's several runs of the program this is, from 1.
     pub pass: Option<u32>,
+    /// Keeps only the latest records, and makes a recording of them only if the program fails.
+    pub flight_recorder: Option<FlightRecorder>,
     /// Stored in the recording's manifest.
     pub settings: serde_json::Value,
+}
+
+impl Plan {
+    /// What its processes are to trace, for the sake of its counters and samples too.
+    fn traced(&self) -> Tracing {
+        let mut tracing = self.tracing;
+        if self.counting.is_some() {
+            // Counting follows the queues as a kernel trace does.
+            let unwanted = if tracing.has(Tracing::KERNELS) {
+                Tracing::NOTHING
+            } else {
+                Tracing::ONLY_COUNTED
+            };
+            tracing = tracing | Tracing::COUNTERS | Tracing::KERNELS | unwanted;
+        }
+        let modes = [
+            self.sampling.as_ref().map(|_| Tracing::PC_SAMPLES),
+            self.flight_recorder.map(|_| Tracing::FLIGHT_RECORDER),
+        ];
+        modes
+            .into_iter()
+            .flatten()
+            .fold(tracing, |all, mode| all | mode)
+    }
+
+    fn latest_ns(&self) -> Option<u64> {
+        Some(self.flight_recorder?.length?.as_nanos() as u64)
+    }
 }
 
 /// Watches a run from outside, and adds to its recording.
@@ -107,6 +149,12 @@ pub trait Companion {
 
     /// The signals that are meant for the program are held by now, also in threads that start here.
     fn started(&mut self, _pid: u32) {}
+
+    /// A flight recorder has seen a hang, a fault or a crash, and the job goes on.
+    fn save(&mut self, _cause: &str) {}
+
+    /// The program has ended, and the live folder is still as it left it.
+    fn ended(&mut self) {}
 }
 
 impl Companion for () {}
@@ -121,6 +169,8 @@ pub struct Run {
     pub stop_request: Option<i32>,
     /// The folder of the recording.
     pub recording: PathBuf,
+    /// A flight recorder's is not if all went well, and is then left empty.
+    pub is_wanted: bool,
     /// Processes of the run that outlive the program.
     pub survivors: Vec<Survivor>,
     control: Control,
@@ -160,12 +210,16 @@ pub fn run_with(
         let control = create_control(plan, live_folder.path())
             .map_err(|cause| anyhow!("{}: {cause}", live_folder.path().display()))?;
         control.set_suspended(!periods::state_at(&plan.periods, Duration::ZERO).0);
-        write_manifest(plan, live_folder.path(), recording.path())?;
+        write_manifest(&manifest(plan, live_folder.path()), recording.path())?;
         let variables = environment::variables(plan, library.as_deref(), live_folder.path(), warn)?;
         companion.prepare(recording.path(), warn)?;
-        Ok((control, Program::start(&plan.command, variables)?))
+        let keeper = plan
+            .flight_recorder
+            .map(|asked| Keeper::new(asked, live_folder.path(), warn))
+            .transpose()?;
+        Ok((control, keeper, Program::start(&plan.command, variables)?))
     };
-    let (control, mut program) = match { start }() {
+    let (control, mut keeper, mut program) = match { start }() {
         Ok(started) => started,
         Err(error) => {
             folders::remove_recording(&recording.keep());
@@ -175,15 +229,45 @@ pub fn run_with(
     let (live_folder, recording) = (live_folder.keep(), recording.keep());
 
     companion.started(program.pid());
-    let mut mover = Mover::new(&live_folder, &recording);
-    let ending = attend(&mut program, &mut mover, &control, &plan.periods, warn)?;
+    control.set_program(program.pid());
+    let mut mover = Mover::with_task(
+        &live_folder,
+        &recording,
+        if keeper.is_some() {
+            Task::Copy
+        } else {
+            Task::Move
+        },
+    );
+    let mut told_of_failure = false;
+    let mut step = |warn: &mut dyn FnMut(&str)| {
+        if let Some(failure) = mover.failure().filter(|_| !told_of_failure) {
+            warn(&format!(
+                "{failure}; records wait in a temporary folder, and are dropped if that runs short of room"
+            ));
+            told_of_failure = true;
+        }
+        match &mut keeper {
+            Some(keeper) => keeper.step(&mut |cause| companion.save(cause)),
+            None => mover.step(),
+        }
+    };
+    let ending = attend(&mut program, &mut step, &control, &plan.periods, warn)?;
     let ended = Instant::now();
     control.set_suspended(true);
+    companion.ended();
+    if keeper.is_some() {
+        // What is saved now is later than anything that was saved during the run.
+        let mut manifest = manifest(plan, &live_folder);
+        manifest.run = Some(run_id::fresh().to_string());
+        write_manifest(&manifest, &recording)?;
+    }
     let noted = match ending {
         Ending::Signal(signal) => mover.note_signal(program.pid(), signal),
         _ => Ok(()),
     };
-    if let Err(error) = mover.finish().and(noted) {
+    let is_wanted = keeper.is_none() || ending != Ending::Exit(0) || mover.has_faults();
+    if is_wanted && let Err(error) = mover.finish().and(noted) {
         warn(&format!(
             "{error}; the rest of the recording is in {}",
             live_folder.display()
@@ -196,6 +280,7 @@ pub fn run_with(
         stop_request: program.stop_request(),
         survivors: survivors::find(&live_folder),
         recording,
+        is_wanted,
         control,
     })
 }
@@ -213,7 +298,7 @@ pub fn watch(
     // For as long as this is held, `--recover` leaves the recording alone.
     let _attended = Control::create(live_folder.path(), Tracing::NOTHING)?;
     let held = signals::Held::new();
-    let prepared = write_manifest(plan, live_folder.path(), recording.path())
+    let prepared = write_manifest(&manifest(plan, live_folder.path()), recording.path())
         .and_then(|()| companion.prepare(recording.path(), warn));
     let recording = recording.keep();
     prepared.inspect_err(|_| folders::remove_recording(&recording))?;
@@ -223,7 +308,7 @@ pub fn watch(
     Ok(recording)
 }
 
-fn write_manifest(plan: &Plan, live_folder: &Path, recording: &Path) -> Result<()> {
+fn manifest(plan: &Plan, live_folder: &Path) -> Manifest {
     let topology =
         rocprof_metrics::topology::read(Path::new(rocprof_metrics::topology::SYSTEM_ROOT));
     let live_path = live_folder.to_owned();
@@ -234,61 +319,72 @@ fn write_manifest(plan: &Plan, live_folder: &Path, recording: &Path) -> Result<(
     );
     (manifest.counting, manifest.tracing) = (plan.counting.clone(), plan.tracing.0);
     (manifest.run, manifest.pass) = (Some(run_id::RUN_ID.to_string()), plan.pass);
-    let (path, text) = (
-        recording.join(Manifest::FILE_NAME),
-        serde_json::to_vec(&manifest)?,
-    );
-    stored::write_at(&path, &text, 0).map_err(|error| anyhow!(error))
+    manifest.latest_ns = plan.latest_ns();
+    manifest
+}
+
+fn write_manifest(manifest: &Manifest, recording: &Path) -> Result<()> {
+    stored::write_at(
+        &recording.join(Manifest::FILE_NAME),
+        &serde_json::to_vec(manifest)?,
+        0,
+    )
+    .map_err(|error| anyhow!(error))
 }
 
 fn create_control(plan: &Plan, live_folder: &Path) -> io::Result<Control> {
-    let mut tracing = plan.tracing;
     if let Some(counting) = &plan.counting {
         fs::write(
             live_folder.join(Counting::FILE_NAME),
             serde_json::to_vec(counting)?,
         )?;
-        // Counting follows the queues as a kernel trace does.
-        let unwanted = if tracing.has(Tracing::KERNELS) {
-            Tracing::NOTHING
-        } else {
-            Tracing::ONLY_COUNTED
-        };
-        tracing = tracing | Tracing::COUNTERS | Tracing::KERNELS | unwanted;
     }
     if let Some(sampling) = &plan.sampling {
         fs::write(
             live_folder.join(Sampling::FILE_NAME),
             serde_json::to_vec(sampling)?,
         )?;
-        tracing = tracing | Tracing::PC_SAMPLES;
     }
-    Control::create(live_folder, tracing)
+    if plan
+        .traced()
+        .has(Tracing::STANDBY | Tracing::FLIGHT_RECORDER)
+    {
+        let offer = Offer {
+            counting: plan.counting.clone(),
+            tracing: plan.tracing.0,
+            latest_ns: plan.latest_ns(),
+            kokkos: plan.kokkos,
+            torch: plan.torch,
+        };
+        fs::write(
+            live_folder.join(Offer::FILE_NAME),
+            serde_json::to_vec(&offer)?,
+        )?;
+        fs::write(live_folder.join(running::TURN_FILE), "")?;
+    }
+    Control::create(live_folder, plan.traced())
 }
+
+/// Moves records, and returns whether there were any.
+type Step<'a> = dyn FnMut(&mut dyn FnMut(&str)) -> bool + 'a;
 
 fn attend(
     program: &mut Program,
-    mover: &mut Mover,
+    step: &mut Step<'_>,
     control: &Control,
     periods: &[Period],
     warn: &mut dyn FnMut(&str),
 ) -> Result<Ending> {
     let (started, mut interval) = (Instant::now(), BUSY_INTERVAL);
-    let (mut told_of_timeout, mut told_of_failure) = (false, false);
+    let mut told_of_timeout = false;
     loop {
-        if let Some(failure) = mover.failure().filter(|_| !told_of_failure) {
-            warn(&format!(
-                "{failure}; records wait in a temporary folder, and are dropped if that runs short of room"
-            ));
-            told_of_failure = true;
-        }
         if !told_of_timeout && control.sightings(Sighting::TurnTimedOut) > 0 {
             warn(
                 "a kernel timed out waiting for its turn to be counted, and was let through; details follow the run",
             );
             told_of_timeout = true;
         }
-        interval = if mover.step() {
+        interval = if step(warn) {
             BUSY_INTERVAL
         } else {
             IDLE_INTERVAL.min(interval * 2)

@@ -1,17 +1,20 @@
 //! Moves records from the live files, which are on small local storage, to the recording.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use rocprof_events::{Error, Result};
 use rocprof_protocol::live::layout::{chunk, header};
-use rocprof_protocol::live::{Arena, boottime_ns, is_held, piece};
+use rocprof_protocol::live::{
+    Arena, RING_EXTENSION, boottime_ns, in_flight, is_held, piece, reopen,
+};
 
 use rocprof_formats::recording::{CHUNKS_EXTENSION, at};
 
+use crate::ring::Ring;
 use crate::stored;
 
 const CHUNKS_PER_WRITE: usize = 32;
@@ -20,7 +23,22 @@ const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 /// How often half-filled chunks are copied, in case the node's storage is wiped with the job.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
+/// What is done with the records of a live folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    Move,
+    /// Those of the processes that are traced in this window of a run on standby are moved.
+    MoveWindow(u64),
+    /// They go to a ring of so many bytes for each process.
+    KeepLatest(u64),
+    /// A flight recorder's are copied, and stay where they are.
+    Copy,
+}
+
 pub struct Mover {
+    task: Task,
+    /// The pieces of code that have been copied, and left for later recordings.
+    copied: BTreeSet<PathBuf>,
     live_folder: PathBuf,
     folder: PathBuf,
     followed: BTreeMap<PathBuf, Followed>,
@@ -36,15 +54,20 @@ struct Followed {
     arena: Arena,
     path: PathBuf,
     stored_bytes: u64,
-    /// Sealed chunks that could not be stored yet.
-    waiting: Vec<u32>,
+    ring: Option<Ring>,
     /// The sequence number and fill of each chunk at the last checkpoint.
     saved: Vec<(u64, u64)>,
 }
 
 impl Mover {
     pub fn new(live_folder: &Path, folder: &Path) -> Self {
+        Self::with_task(live_folder, folder, Task::Move)
+    }
+
+    pub(crate) fn with_task(live_folder: &Path, folder: &Path, task: Task) -> Self {
         Self {
+            task,
+            copied: BTreeSet::new(),
             live_folder: live_folder.to_owned(),
             folder: folder.to_owned(),
             followed: BTreeMap::new(),
@@ -61,12 +84,16 @@ impl Mover {
         self.discover();
         let mut moved = false;
         let checkpoint = is_due(&mut self.last_checkpoint, CHECKPOINT_INTERVAL);
-        for process in self.followed.values_mut() {
+        for process in self
+            .followed
+            .values_mut()
+            .filter(|process| process.is_part_of(self.task))
+        {
             match process.move_sealed(&mut self.buffer) {
                 Ok(has_moved) => moved |= has_moved,
                 Err(failure) => self.failure = Some(failure),
             }
-            if checkpoint {
+            if checkpoint && process.ring.is_none() {
                 let _ = process.store_changed(&mut self.buffer);
             }
         }
@@ -75,6 +102,24 @@ impl Mover {
             let _ = stored::restore();
         }
         moved
+    }
+
+    pub(crate) fn arenas(&self) -> impl Iterator<Item = &Arena> {
+        self.followed.values().map(|process| &process.arena)
+    }
+
+    pub(crate) fn has_faults(&mut self) -> bool {
+        self.find_processes();
+        self.arenas()
+            .any(|arena| arena.header(header::FAULTS).load(Relaxed) > 0)
+    }
+
+    /// Lets go of a flight recorder's process that has gone, and of its records.
+    pub(crate) fn drop_process(&mut self, live: &Path) {
+        self.followed.remove(live);
+        [live, &live.with_extension(RING_EXTENSION)]
+            .into_iter()
+            .for_each(|path| drop(fs::remove_file(path)));
     }
 
     /// Why records last had to stay in their live file.
@@ -104,54 +149,89 @@ impl Mover {
         self.failure = None;
         self.discover();
         self.retire_gone();
+        let is_copy = self.task == Task::Copy;
         for process in self
             .followed
             .values_mut()
-            .filter(|process| is_held(process.arena.path()))
+            .filter(|process| process.is_part_of(self.task))
         {
+            let is_running = is_held(process.arena.path());
+            if !is_running && !is_copy {
+                continue;
+            }
             process
                 .arena
                 .header(header::LEFT_RUNNING_NS)
-                .store(boottime_ns(), Relaxed);
-            process.store_all(&mut self.buffer)?;
+                .store(if is_running { boottime_ns() } else { 0 }, Relaxed);
+            let stored = if is_copy {
+                process.copy(&mut self.buffer)
+            } else {
+                process.store_all(&mut self.buffer)
+            };
+            // A later recording may see how it ends.
+            if self.task != Task::Move {
+                process
+                    .arena
+                    .header(header::LEFT_RUNNING_NS)
+                    .store(0, Relaxed);
+            }
+            stored?;
         }
         self.retire_gone();
         self.failure.map_or_else(stored::restore, Err)
     }
 
-    fn discover(&mut self) {
-        let entries = fs::read_dir(&self.live_folder)
+    fn live_files(&self) -> Vec<PathBuf> {
+        fs::read_dir(&self.live_folder)
             .into_iter()
             .flatten()
-            .flatten();
-        for live in entries.map(|entry| entry.path()) {
-            if live
+            .flatten()
+            .map(|entry| entry.path())
+            .collect()
+    }
+
+    pub(crate) fn find_processes(&mut self) {
+        self.live_files()
+            .into_iter()
+            .for_each(|live| self.follow(live));
+    }
+
+    fn discover(&mut self) {
+        for live in self.live_files() {
+            let is_piece = live
                 .extension()
-                .is_some_and(|found| found == piece::EXTENSION)
+                .is_some_and(|found| found == piece::EXTENSION);
+            if is_piece && !matches!(self.task, Task::KeepLatest(_)) && !self.copied.contains(&live)
             {
-                let path = self.folder.join(live.file_name().unwrap_or_default());
-                match fs::read(&live)
-                    .map_err(at(&live))
-                    .and_then(|bytes| stored::write_at(&path, &bytes, 0))
-                {
-                    Ok(()) => drop(fs::remove_file(&live)),
+                match copy(
+                    &live,
+                    &self.folder.join(live.file_name().unwrap_or_default()),
+                ) {
+                    Ok(()) if self.task == Task::Move => drop(fs::remove_file(&live)),
+                    Ok(()) => drop(self.copied.insert(live.clone())),
                     Err(failure) => self.failure = Some(failure),
                 }
             }
-            let is_live = live
-                .extension()
-                .is_some_and(|found| found == Arena::EXTENSION);
-            if !is_live || self.followed.contains_key(&live) {
-                continue;
+            self.follow(live);
+        }
+    }
+
+    fn follow(&mut self, live: PathBuf) {
+        if live
+            .extension()
+            .is_none_or(|found| found != Arena::EXTENSION)
+            || self.followed.contains_key(&live)
+        {
+            return;
+        }
+        match Arena::attach(&live) {
+            Ok(arena) => {
+                let path = self.folder.join(live.file_name().unwrap_or_default());
+                let process =
+                    Followed::new(arena, path.with_extension(CHUNKS_EXTENSION), self.task);
+                self.followed.insert(live, process);
             }
-            match Arena::attach(&live) {
-                Ok(arena) => {
-                    let path = self.folder.join(live.file_name().unwrap_or_default());
-                    let process = Followed::new(arena, path.with_extension(CHUNKS_EXTENSION));
-                    self.followed.insert(live, process);
-                }
-                Err(cause) => self.failure = Some(at(&live)(cause)),
-            }
+            Err(cause) => self.failure = Some(at(&live)(cause)),
         }
     }
 
@@ -162,7 +242,12 @@ impl Mover {
             }
             let gone_ns = process.arena.header(header::GONE_NS);
             let _ = gone_ns.compare_exchange(0, boottime_ns(), Relaxed, Relaxed);
-            if let Err(failure) = process.store_all(&mut self.buffer) {
+            if matches!(self.task, Task::KeepLatest(_) | Task::Copy) {
+                return true;
+            }
+            if process.is_part_of(self.task)
+                && let Err(failure) = process.store_all(&mut self.buffer)
+            {
                 self.failure = Some(failure);
                 return true;
             }
@@ -171,6 +256,14 @@ impl Mover {
             fs::remove_file(live).is_err()
         });
     }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    reopen(from)
+        .and_then(|mut file| io::copy(&mut file, &mut bytes))
+        .map_err(at(from))?;
+    stored::write_at(to, &bytes, 0)
 }
 
 fn is_due(last: &mut Instant, interval: Duration) -> bool {
@@ -182,12 +275,15 @@ fn is_due(last: &mut Instant, interval: Duration) -> bool {
 }
 
 impl Followed {
-    fn new(arena: Arena, path: PathBuf) -> Self {
+    fn new(arena: Arena, path: PathBuf, task: Task) -> Self {
         Self {
             arena,
             path,
             stored_bytes: 0,
-            waiting: Vec::new(),
+            ring: match task {
+                Task::KeepLatest(bytes) => Some(Ring::new(bytes)),
+                _ => None,
+            },
             saved: Vec::new(),
         }
     }
@@ -196,25 +292,43 @@ impl Followed {
         self.arena.header(header::PID).load(Relaxed) as u32
     }
 
+    fn is_part_of(&self, task: Task) -> bool {
+        !matches!(task, Task::MoveWindow(number) if self.arena.header(header::JOINED).load(Relaxed) != number)
+    }
+
     fn move_sealed(&mut self, buffer: &mut Vec<u64>) -> Result<bool> {
-        self.waiting.extend(self.arena.take_sealed());
-        let waiting = std::mem::take(&mut self.waiting);
-        for (number, batch) in waiting.chunks(CHUNKS_PER_WRITE).enumerate() {
-            if let Err(failure) = self.store(batch, buffer) {
-                self.waiting = waiting[number * CHUNKS_PER_WRITE..].to_vec();
-                return Err(failure);
+        let sealed = self.arena.sealed();
+        for batch in sealed.chunks(CHUNKS_PER_WRITE) {
+            match &mut self.ring {
+                Some(ring) => ring
+                    .add(&self.arena, batch, buffer)
+                    .map_err(at(self.arena.path()))?,
+                None => self.store(batch, buffer)?,
             }
             batch.iter().for_each(|&index| self.arena.release(index));
         }
-        Ok(!waiting.is_empty())
+        Ok(!sealed.is_empty())
+    }
+
+    fn copy(&mut self, buffer: &mut Vec<u64>) -> Result<()> {
+        let ring = self.arena.path().with_extension(RING_EXTENSION);
+        self.store_changed(buffer)?;
+        if ring.exists() {
+            copy(&ring, &self.path.with_extension(RING_EXTENSION))?;
+        }
+        Ok(())
     }
 
     /// Copies the chunks that have gained records since the last time, and then the header.
     fn store_changed(&mut self, buffer: &mut Vec<u64>) -> Result<()> {
         let state = |index| {
             let words = self.arena.chunk(index)?;
+            // Slots change in place.
+            let slots = in_flight::filled(words).fold(0, |sum, body| {
+                body[0].wrapping_add(body[1]).wrapping_add(sum)
+            });
             Some((
-                words[chunk::SEQUENCE].load(Relaxed),
+                words[chunk::SEQUENCE].load(Relaxed).wrapping_add(slots),
                 words[chunk::USED].load(Relaxed),
             ))
         };

@@ -164,7 +164,13 @@ impl Program {
         timeout: Duration,
         warn: &mut dyn FnMut(&str),
     ) -> Result<Option<Ending>> {
-        if let Some(signal) = self.held.next(timeout) {
+        let left = self
+            .deadline
+            .map(|(deadline, _)| deadline.saturating_duration_since(Instant::now()));
+        if let Some(signal) = self
+            .held
+            .next(left.map_or(timeout, |left| left.min(timeout)))
+        {
             self.relay(signal);
             self.consider_leaving(signal);
         }

@@ -8,13 +8,17 @@ use rocprof_formats::RunId;
 use rocprof_formats::recording::Rank;
 
 /// The same for all passes of this command.
-pub static RUN_ID: LazyLock<RunId> = LazyLock::new(|| RunId {
-    started_ns: SystemTime::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |time| time.as_nanos() as u64),
-    launcher_pid: process::id(),
-    job: job(),
-});
+pub static RUN_ID: LazyLock<RunId> = LazyLock::new(fresh);
+
+pub fn fresh() -> RunId {
+    RunId {
+        started_ns: SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |time| time.as_nanos() as u64),
+        launcher_pid: process::id(),
+        job: job(),
+    }
+}
 
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok()

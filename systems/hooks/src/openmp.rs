@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
-use std::ffi::{c_char, c_int, c_uint};
+use std::ffi::{c_int, c_uint};
+use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::{mem, ptr};
 
+use rocprof_inject::extension::ompt::{Data, Lookup, Tool, set_callbacks};
 use rocprof_inject::extension::{is_locked, lock};
 use rocprof_protocol::hooks::Request;
 use rocprof_protocol::live::definition::domain;
@@ -17,7 +18,7 @@ use crate::connection::ask;
 use crate::function::Function;
 use crate::local::in_profiler;
 use crate::modules;
-use crate::symbol::NextSymbol;
+
 use crate::thread_calls::with_calls;
 
 const BEGIN: c_int = 1;
@@ -32,11 +33,6 @@ const WORK: u64 = 2;
 const WAIT: u64 = 3;
 const MUTEX: u64 = 4;
 const MASKED: u64 = 5;
-
-/// `ompt_data_t`: the word that the runtime keeps for the tool with each region and task.
-type Data<'a> = Option<&'a AtomicU64>;
-type Lookup =
-    unsafe extern "C" fn(*const c_char) -> Option<unsafe extern "C" fn(c_int, *const ()) -> c_int>;
 
 /// What the workers of a recent parallel region need to know of it.
 struct Region {
@@ -59,33 +55,7 @@ static CONSTRUCTS: Mutex<BTreeMap<(&str, usize), &Function>> = Mutex::new(BTreeM
 /// Another thread held that lock when this process was forked from it.
 static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
-#[repr(C)]
-pub struct Tool {
-    initialize: unsafe extern "C" fn(Lookup, c_int, Data<'_>) -> c_int,
-    finalize: extern "C" fn(Data<'_>),
-    data: AtomicU64,
-}
-
-pub fn tool() -> &'static Tool {
-    extern "C" fn finalize(_: Data<'_>) {}
-    static TOOL: Tool = Tool {
-        initialize,
-        finalize,
-        data: AtomicU64::new(0),
-    };
-    &TOOL
-}
-
-/// Leaves the tool interface to any other tool in the process.
-pub unsafe fn next_tool(version: c_uint, runtime: *const c_char) -> *const Tool {
-    static NEXT: NextSymbol = NextSymbol::new("ompt_start_tool");
-    type Start = Option<unsafe extern "C" fn(c_uint, *const c_char) -> *const Tool>;
-    // SAFETY: any other definition has the same signature.
-    unsafe {
-        mem::transmute::<usize, Start>(NEXT.address())
-            .map_or(ptr::null(), |next| next(version, runtime))
-    }
-}
+pub static TOOL: Tool = Tool::new(initialize);
 
 unsafe extern "C" fn initialize(lookup: Lookup, _: c_int, _: Data<'_>) -> c_int {
     let callbacks = [
@@ -100,15 +70,8 @@ unsafe extern "C" fn initialize(lookup: Lookup, _: c_int, _: Data<'_>) -> c_int 
         (26, on_mutex_acquire as _),
         (27, on_mutex_acquired as _),
     ];
-    // SAFETY: the runtime passes its lookup function.
-    let Some(set_callback) = (unsafe { lookup(c"ompt_set_callback".as_ptr()) }) else {
-        return 0;
-    };
-    for (event, callback) in callbacks {
-        // SAFETY: each has the signature of its event.
-        unsafe { set_callback(event, callback) };
-    }
-    1
+    // SAFETY: the runtime passes its lookup function, and each callback has the signature of its event.
+    unsafe { set_callbacks(lookup, &callbacks) }
 }
 
 pub fn after_fork() {

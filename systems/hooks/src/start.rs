@@ -47,17 +47,16 @@ extern "C" fn __gmon_start__() {
     }
 }
 
-/// An OpenMP runtime calls this to look for a tool, possibly before our own initialiser has run.
+/// The tracing library asks this when an OpenMP runtime looks for a tool, possibly before our own initialiser has run.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ompt_start_tool(
-    version: c_uint,
-    runtime: *const c_char,
-) -> *const openmp::Tool {
-    match in_profiler(settings).flatten() {
-        Some(settings) if settings.openmp => openmp::tool(),
-        // SAFETY: these are the runtime's own arguments.
-        _ => unsafe { openmp::next_tool(version, runtime) },
-    }
+extern "C" fn rocprof_start_openmp_tool(
+    _: c_uint,
+    _: *const c_char,
+) -> Option<&'static rocprof_inject::extension::ompt::Tool> {
+    in_profiler(settings)
+        .flatten()
+        .filter(|settings| settings.openmp)
+        .map(|_| &openmp::TOOL)
 }
 
 extern "C" fn on_thread_exit(_: *mut c_void) {

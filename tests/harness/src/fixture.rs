@@ -41,6 +41,7 @@ const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
     ("tutorial", "hip/tutorial.hip", Kind::Hip, &[]),
     ("fork_join", "hip/fork_join.hip", Kind::Hip, &[]),
     ("pairs", "hip/pairs.hip", Kind::Hip, &["-gline-tables-only"]),
+    ("job", "hip/job.hip", Kind::Hip, &[]),
     ("vcopy", "hip/vcopy.hip", Kind::Hip, &[]),
     ("steps", "hip/steps.hip", Kind::Hip, &[]),
     (

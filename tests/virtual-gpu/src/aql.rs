@@ -51,6 +51,7 @@ mod signal {
 
 /// The time between two starts, and the least that a kernel takes: a few ticks of any GPU's clock.
 const LAUNCH_NS: u64 = 100;
+const FOR_EVER_NS: u64 = 1 << 50;
 const MAX_RUNNING: usize = 32;
 
 /// A copy of a packet. Its slot in the ring is given back before it completes.
@@ -160,6 +161,8 @@ struct Running {
     /// It asked for a negative duration, to imitate GPUs that report an end before the start.
     backwards: bool,
     samples: Option<Series>,
+    /// The address of the word that it waits for.
+    flag: Option<u64>,
 }
 
 pub struct AqlQueue {
@@ -223,6 +226,24 @@ impl AqlQueue {
             .filter_map(|running| running.samples.as_mut())
         {
             samples.advance(now_ns, context);
+        }
+        let is_set = |flag: &mut u64| {
+            context
+                .memory
+                .view(*flag, 4)
+                .atomic_u32(0)
+                .load(Ordering::Acquire)
+                != 0
+        };
+        if let Some(released) = self
+            .running
+            .iter_mut()
+            .find_map(|running| running.flag.take_if(is_set).map(|_| running))
+        {
+            released.end_ns = now_ns.max(released.start_ns + LAUNCH_NS);
+            self.running
+                .make_contiguous()
+                .sort_by_key(|running| running.end_ns);
         }
         let mut progressed = false;
         while self.start_next(context) || self.finish_next(context, now_ns) {
@@ -334,8 +355,23 @@ impl AqlQueue {
                 (items.saturating_mul(1000) / context.gpu.items_per_us) as i64
             }
         };
+        let argument = || context.memory.view(packet.arguments(), 8).read::<u64>(0);
+        let flag = kernel.takes_flag.then(argument);
+        let fault = kernel
+            .takes_address
+            .then(argument)
+            .filter(|&address| !context.memory.is_mapped(address));
+        fault.inspect(|&address| context.events.fault(context.gpu.gpu_id, address));
         let start_ns = self.earliest_ns;
-        let end_ns = start_ns.saturating_add(duration_ns.unsigned_abs().max(LAUNCH_NS));
+        let length_ns = if flag.or(fault).is_some() {
+            FOR_EVER_NS
+        } else {
+            duration_ns.unsigned_abs().max(LAUNCH_NS)
+        };
+        let end_ns = start_ns.saturating_add(length_ns);
+        context
+            .events
+            .tell(context.gpu.gpu_id, start_ns, behaviour.driver_events());
         self.earliest_ns += LAUNCH_NS;
         let place = self.running.partition_point(|other| other.end_ns <= end_ns);
         let waves = packet.waves(context.gpu.wave_size);
@@ -359,6 +395,7 @@ impl AqlQueue {
             start_ns,
             end_ns,
             backwards: duration_ns < 0,
+            flag,
         };
         self.running.insert(place, running);
     }

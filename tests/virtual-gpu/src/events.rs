@@ -1,7 +1,12 @@
 //! The driver's events, on which the runtime sleeps until a GPU interrupts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex};
+use std::io::{self, Read, Write};
+use std::os::fd::IntoRawFd;
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
 /// Only so many events can be bound to signals. The runtime polls the signals beyond.
@@ -30,9 +35,78 @@ pub struct Wait {
 #[derive(Default)]
 pub struct Events {
     table: Mutex<BTreeMap<u32, Event>>,
+    /// The event that tells of memory faults, and the GPU and the address of the first.
+    pub fault_event: AtomicU32,
+    pub first_fault: OnceLock<(u32, u64)>,
+    /// Our end of each descriptor of `AMDKFD_IOC_SMI_EVENTS`, with its GPU and its mask.
+    readers: Mutex<Vec<(UnixStream, u32, u64)>>,
+}
+
+/// A line `driver NUMBER NS REST...` of a scenario: the driver's event of this number, so long after
+/// the kernel starts. `GPU` in the rest stands for the GPU's id.
+pub struct DriverEvent {
+    number: u32,
+    delay_ns: u64,
+    rest: String,
+}
+
+impl DriverEvent {
+    pub fn parse(words: &[&str]) -> Option<Self> {
+        let [number, delay_ns, rest @ ..] = words else {
+            return None;
+        };
+        Some(Self {
+            number: number
+                .parse()
+                .ok()
+                .filter(|number| (1..64).contains(number))?,
+            delay_ns: delay_ns.parse().ok()?,
+            rest: rest.join(" "),
+        })
+    }
 }
 
 impl Events {
+    pub fn fault(&self, gpu_id: u32, address: u64) {
+        self.first_fault.get_or_init(|| (gpu_id, address & !0xfff));
+        self.set(self.fault_event.load(Relaxed));
+    }
+
+    /// Returns a descriptor that takes a mask and gives lines, and never waits.
+    pub fn add_reader(&self, gpu_id: u32) -> io::Result<i32> {
+        let (ours, theirs) = UnixStream::pair()?;
+        [&ours, &theirs]
+            .into_iter()
+            .try_for_each(|end| end.set_nonblocking(true))?;
+        let mut readers = self.readers.lock().unwrap();
+        readers.retain_mut(|(stream, _, mask)| read_mask(stream, mask));
+        readers.push((ours, gpu_id, 0));
+        Ok(theirs.into_raw_fd())
+    }
+
+    pub fn tell<'a>(
+        &self,
+        gpu_id: u32,
+        start_ns: u64,
+        events: impl Iterator<Item = &'a DriverEvent>,
+    ) {
+        for event in events {
+            let rest = event.rest.replace("GPU", &format!("{gpu_id:x}"));
+            let line = format!(
+                "{:x} {} -{} {rest}\n",
+                event.number,
+                start_ns + event.delay_ns,
+                std::process::id()
+            );
+            for (stream, gpu, mask) in self.readers.lock().unwrap().iter_mut() {
+                if read_mask(stream, mask) && *gpu == gpu_id && *mask >> (event.number - 1) & 1 == 1
+                {
+                    let _ = stream.write(line.as_bytes());
+                }
+            }
+        }
+    }
+
     pub fn create(&self, for_signal: bool, auto_reset: bool) -> Option<u32> {
         let mut ids = match for_signal {
             true => 1..SIGNAL_EVENTS,
@@ -119,4 +193,14 @@ impl Events {
         }
         all_exist.then_some(!outcome.timed_out())
     }
+}
+
+/// Returns whether the other end is still open.
+fn read_mask(stream: &mut UnixStream, mask: &mut u64) -> bool {
+    let mut bytes = Vec::new();
+    let is_open = stream.read_to_end(&mut bytes).is_err();
+    *mask = bytes
+        .last_chunk()
+        .map_or(*mask, |&last| u64::from_ne_bytes(last));
+    is_open
 }

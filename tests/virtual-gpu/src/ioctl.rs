@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use libc::{EINVAL, EIO, ENOMEM, ENOTTY};
@@ -40,6 +41,7 @@ pub mod mmap_offset {
 
 const QUEUE_TYPE_AQL: u32 = 2;
 const EVENT_TYPE_SIGNAL: u32 = 0;
+const EVENT_TYPE_MEMORY: u32 = 8;
 const ALLOC_VRAM: u32 = 1 << 0;
 const ALLOC_USERPTR: u32 = 1 << 2;
 const ALLOC_COHERENT: u32 = 1 << 26;
@@ -73,6 +75,13 @@ pub fn answer(driver: &Driver, number: u8, args: View) -> Outcome {
             .ok_or(EINVAL)?,
         0x18 => set_mapped(driver, args, true)?,
         0x19 => set_mapped(driver, args, false)?,
+        0x1f => args.write(
+            4,
+            driver
+                .events
+                .add_reader(gpu(args.read(0))?.gpu_id)
+                .map_err(|_| ENOMEM)?,
+        ),
         // XNACK mode: always off.
         0x21 if args.read::<i32>(0) > 0 => return Err(EINVAL),
         0x21 => args.write(0, 0i32),
@@ -155,6 +164,9 @@ fn create_event(driver: &Driver, args: View) -> Outcome {
         .events
         .create(event_type == EVENT_TYPE_SIGNAL, auto_reset != 0);
     let id = created.ok_or(ENOMEM)?;
+    if event_type == EVENT_TYPE_MEMORY {
+        driver.events.fault_event.store(id, Relaxed);
+    }
     args.write(0, mmap_offset::PLAIN);
     args.write(8, id);
     args.write(24, [id, id]);
@@ -176,6 +188,15 @@ fn wait_events(driver: &Driver, args: View) -> Outcome {
         .ok_or(EIO)?;
     for (entry, wait) in entries.zip(waits) {
         entry.write(0, wait.last_age);
+        // `kfd_hsa_memory_exception_data`, for a page that is not present.
+        if let Some(&(gpu_id, address)) = driver
+            .events
+            .first_fault
+            .get()
+            .filter(|_| wait.id == driver.events.fault_event.load(Relaxed))
+        {
+            entry.write(0, [1, 0, address, gpu_id.into()]);
+        }
     }
     args.write(20, u32::from(!fired));
     Ok(())

@@ -18,11 +18,18 @@ const DT_SYMTAB: u64 = 6;
 /// A kernel whose first parameter has this type runs for as many nanoseconds as that holds.
 const DURATION_TYPE: &str = "BusyFor";
 
+/// One with this type reads the address that it holds, and faults if that is not mapped.
+const ADDRESS_TYPE: &str = "Touching";
+/// One with this type runs until the word at that address is not 0.
+const FLAG_TYPE: &str = "WaitingFor";
+
 pub struct Kernel {
     /// The mangled name. Empty for the HSA runtime's own kernels, which have no code object.
     pub name: String,
     pub builtin: Option<Builtin>,
     pub takes_duration: bool,
+    pub takes_address: bool,
+    pub takes_flag: bool,
     /// The address of its first instruction.
     pub entry: u64,
     /// `COMPUTE_PGM_RSRC1` and `COMPUTE_PGM_RSRC3`, which hold the register counts.
@@ -46,6 +53,8 @@ impl Kernels {
             Rc::new(Kernel {
                 builtin: Builtin::named(&name),
                 takes_duration: name.contains(DURATION_TYPE),
+                takes_address: name.contains(ADDRESS_TYPE),
+                takes_flag: name.contains(FLAG_TYPE),
                 entry: address.wrapping_add(allocation.read(offset + 16)),
                 rsrc1: allocation.read(offset + 48),
                 rsrc3: allocation.read(offset + 44),

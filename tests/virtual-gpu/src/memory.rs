@@ -118,6 +118,13 @@ pub struct AddressSpace<'a> {
 }
 
 impl AddressSpace<'_> {
+    pub fn is_mapped(self, address: u64) -> bool {
+        let found = self.memory.mappings.range(..=address).next_back();
+        found.is_some_and(|(start, found)| {
+            address - start < found.view.bytes() && found.gpus >> self.gpu.index & 1 == 1
+        })
+    }
+
     /// The whole allocation that holds `address`, and how far into it that is.
     pub fn allocation(self, address: u64) -> (View, u64) {
         let found = self.memory.mappings.range(..=address).next_back();

@@ -48,6 +48,10 @@ pub struct Report {
     /// The kernels whose code is known, or that were sampled.
     pub code: Vec<Arc<KernelCode>>,
     pub host: Host,
+    /// The oldest of each queue come first.
+    pub in_flight: Vec<InFlightRow>,
+    pub faults: Vec<FaultRow>,
+    pub driver: Vec<DriverRow>,
     /// Where several processes ran kernels side by side.
     pub balance: Option<Balance>,
     /// The most time at stake first.
@@ -414,4 +418,51 @@ pub struct RankRow {
     pub host: String,
     pub usage: Usage,
     pub finished_at_ns: u64,
+}
+
+/// Work that had been submitted and had not finished when the recording ended.
+#[derive(Debug, Clone)]
+pub struct InFlightRow {
+    pub process: String,
+    pub gpu: Option<u64>,
+    /// `None` for a copy.
+    pub queue: Option<u64>,
+    /// In its queue, from 1.
+    pub position: u64,
+    pub name: String,
+    /// Since its submission.
+    pub age_ns: u64,
+    /// Of the oldest, for how long its queue has finished nothing.
+    pub stalled_ns: Option<u64>,
+    pub stream: Option<u64>,
+    pub dispatch: Option<u64>,
+    pub grid: Option<String>,
+    pub workgroup: Option<String>,
+    pub bytes: Option<u64>,
+    pub call: Option<String>,
+    pub range: Option<String>,
+    pub waits_for_queue: Option<u64>,
+    /// How many more stand behind it, which are not listed.
+    pub behind: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FaultRow {
+    pub process: String,
+    pub gpu: Option<u64>,
+    pub name: String,
+    pub at_ns: u64,
+    pub address: Option<String>,
+    pub reason: Option<String>,
+    /// Where the address lies, in words.
+    pub buffer: Option<String>,
+}
+
+/// The driver's events of one operation.
+#[derive(Debug, Clone, Default)]
+pub struct DriverRow {
+    pub name: String,
+    pub count: u64,
+    pub total_ns: f64,
+    pub bytes: Option<f64>,
 }

@@ -18,6 +18,7 @@ pub(crate) struct Rulebook {
     pub kernel: Section,
     pub operators: Section,
     pub code: Section,
+    pub stoppage: Section,
 }
 
 /// The variables and rules about one kind of subject.
@@ -36,6 +37,7 @@ impl Rulebook {
             kernel: section("kernel")?,
             operators: section("operators")?,
             code: section("code")?,
+            stoppage: section("stoppage")?,
         })
     }
 }

@@ -58,11 +58,21 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "block", help_heading = "Selection")]
     pub all: bool,
 
-    /// Leave out what starts before this time from the first record: 1.5s, 200ms or 25%
-    #[arg(long, value_name = "TIME", help_heading = "Selection in a trace")]
+    /// Leave out what starts before this time from the first record: 1.5s, 200ms or 25%, or from the end: -2s
+    #[arg(
+        long,
+        value_name = "TIME",
+        allow_hyphen_values = true,
+        help_heading = "Selection in a trace"
+    )]
     start: Option<Moment>,
     /// Leave out what starts from this time on
-    #[arg(long, value_name = "TIME", help_heading = "Selection in a trace")]
+    #[arg(
+        long,
+        value_name = "TIME",
+        allow_hyphen_values = true,
+        help_heading = "Selection in a trace"
+    )]
     end: Option<Moment>,
     /// Only from the first ROCTx range of this name to the end of the last and of its GPU work
     #[arg(long, value_name = "NAME", help_heading = "Selection in a trace")]

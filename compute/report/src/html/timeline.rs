@@ -74,6 +74,8 @@ fn class(kind: Kind) -> String {
         Kind::Kernel(rank @ ..KERNELS_IN_COLOUR) => format!("k{rank}"),
         Kind::Kernel(_) => "kernel".to_owned(),
         Kind::Copy => "copy".to_owned(),
+        Kind::InFlight => "in-flight".to_owned(),
+        Kind::Driver => "driver".to_owned(),
         Kind::Range => "range".to_owned(),
         Kind::Call => "call".to_owned(),
     }
@@ -113,6 +115,8 @@ fn legend(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
     let others = [
         (Kind::Kernel(KERNELS_IN_COLOUR), "other kernels"),
         (Kind::Copy, "copies"),
+        (Kind::InFlight, "in flight"),
+        (Kind::Driver, "the driver's events"),
         (Kind::Range, "ranges"),
         (Kind::Call, "calls"),
     ];

@@ -17,6 +17,7 @@ use crate::plot::Picture;
 impl Page {
     /// What follows [`trace_title`](Self::trace_title).
     pub fn trace_report(&mut self, report: &Report, timeline: Option<&Timeline>) {
+        self.table(&report.in_flight_table());
         if let Some(steps) = &report.steps {
             self.heading("Step", "the period at which steps finish on the GPU");
             self.paragraph("  ", &step_summary(steps), Tone::Plain);
@@ -46,11 +47,11 @@ impl Page {
         self.operator_roofline(report);
         // A job can have hundreds of GPUs, and each has a table of what the host did meanwhile.
         let mut gpus_left = 0..self.style.most_rows.div_ceil(2);
-        // The source view has what the tables of samples have.
+        // The source view has what the tables of samples have, and the work in flight has come first.
         for table in report
             .tables()
             .into_iter()
-            .filter(|table| !table.name.starts_with("pc_samples"))
+            .filter(|table| !table.name.starts_with("pc_samples") && table.name != "in_flight")
         {
             if table.name == "tree" && !table.is_empty() {
                 self.only(Block::Terminal, |page| page.table(&table));
@@ -146,7 +147,19 @@ impl Page {
         if report.gpus.is_empty() || !report.contents.kernels {
             return;
         }
-        self.table(&report.gpu_table());
+        let mut table = report.gpu_table();
+        if let Some(ns) = report
+            .in_flight
+            .iter()
+            .filter_map(|row| row.stalled_ns)
+            .max()
+        {
+            table.remark = format!(
+                "of finished work only, without the last {} of work in flight",
+                duration(ns as f64)
+            );
+        }
+        self.table(&table);
         self.table(&report.idle_cause_table());
         let remarks = [unused, set_up, latency, overlap].map(|remark| remark(report));
         for remark in remarks.iter().flatten() {
@@ -162,6 +175,7 @@ impl Page {
             return;
         }
         let remark = match report.predictions.critical_path {
+            _ if report.findings[0].is_of_a_stoppage() => "on how the run ended",
             Some(_) => "by the gain that a replay of the trace predicts",
             None => "by the time at stake, which is a rough estimate",
         };
@@ -391,7 +405,18 @@ fn unused(report: &Report) -> Option<String> {
     let after_ns = window
         .end
         .saturating_sub(spans().map(|span| span.end).max()?);
-    let ends = [(before_ns, "first"), (after_ns, "last")].into_iter();
+    let ends = [
+        (before_ns, "first"),
+        (
+            if report.in_flight.is_empty() {
+                after_ns
+            } else {
+                0
+            },
+            "last",
+        ),
+    ]
+    .into_iter();
     let ends = ends.filter(|&(ns, _)| ns > window.end.saturating_sub(window.start) / 10);
     let ends: Vec<String> = ends
         .map(|(ns, end)| format!("the {end} {}", duration(ns as f64)))

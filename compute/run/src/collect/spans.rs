@@ -247,15 +247,22 @@ impl Collector {
     }
 
     pub(super) fn marker(&mut self, source: &events::Process, marker: &events::Marker<'_>) {
+        let is_in_flight = marker.category == Category::InFlight;
         let track = match marker.kind {
             _ if marker.is_python() => TrackKind::Python,
+            _ if is_in_flight => TrackKind::Marks,
             MarkerKind::Mark => TrackKind::Marks,
             MarkerKind::ThreadRange => TrackKind::Ranges,
             MarkerKind::ProcessRange => TrackKind::ProcessRanges,
         };
         let name = self.run.strings.intern(marker.text);
         let label = self.label(marker.category, name, Detail::None);
-        let id = self.push((marker.tid, track), label, marker.span, marker.correlation);
+        let id = self.push(
+            (if is_in_flight { 0 } else { marker.tid }, track),
+            label,
+            marker.span,
+            marker.correlation,
+        );
         let arguments = (marker.arguments).and_then(|index| self.argument_set(source, index));
         let spans = &mut self.run.spans;
         spans.arguments.set(id, arguments);

@@ -164,6 +164,21 @@ impl Index {
         for gpu in &process.gpus {
             self.gpu_rows(gpu, rows);
         }
+        // Only the oldest of each queue: the rest stands behind it.
+        let oldest = run.in_flight(process).filter(|span| {
+            span.argument("position")
+                .is_none_or(|position| position.number() == Some(1.0))
+        });
+        for (title, spans) in [
+            ("in flight", Vec::from_iter(oldest)),
+            ("driver", run.driver_events(process).collect()),
+        ] {
+            let mut stack = Stack::default();
+            for event in spans.into_iter().map(|span| Event::Span(span.id())) {
+                stack.add(event, self.span(event).start, self.span(event).end);
+            }
+            rows.extend(stack.into_rows(title.to_owned(), Kind::Ranges, None));
+        }
         let spans = run.spans(process.calls).chain(run.spans(process.ranges));
         let of_spans = spans.filter_map(|span| Some((span.thread()?, span.times())));
         let running = (process.stacks.iter()).filter(|sample| sample.activity == Activity::Running);

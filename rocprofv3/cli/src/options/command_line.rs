@@ -17,6 +17,10 @@ use super::definition::{command, is_list, is_switch, named};
 use super::values::{TRUE, boolean};
 use super::{Given, Usage, refused};
 
+const OMPT_CATEGORIES: [&str; 9] = [
+    "all", "thread", "parallel", "task", "sync", "mutex", "target", "device", "error",
+];
+
 struct Splitter {
     words: VecDeque<OsString>,
     given: Given,
@@ -87,7 +91,7 @@ impl Splitter {
                 {
                     'P'
                 }
-                'p' => return Ok(refused::check("pid")?),
+
                 letter => letter,
             };
             let option = command
@@ -107,6 +111,16 @@ impl Splitter {
 
     fn add(&mut self, option: &Arg, attached: Option<&[u8]>) -> Result<()> {
         let name = option.get_long().unwrap_or_default().to_owned();
+        // AMD's option takes a list of categories.
+        while name == "ompt-trace"
+            && let Some(category) = self
+                .words
+                .pop_front_if(|word| OMPT_CATEGORIES.iter().any(|known| word == known))
+        {
+            if category != "target" {
+                return Err(Usage(format!("--ompt-trace {}: only target regions are traced here; rocprof-sys-run traces OpenMP on the host", category.display())).into());
+            }
+        }
         let mut values = match attached {
             Some(value) => vec![OsStr::from_bytes(value).to_owned()],
             None if is_switch(option) => vec![self.boolean().unwrap_or_else(|| TRUE.into())],

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, CommandFactory, Parser, ValueEnum, ValueHint};
@@ -9,7 +10,7 @@ use rocprof_formats::{AgentIndexing, Format, TimeUnit};
 use rocprof_launcher::pc_sampling;
 use rocprof_text::Pattern;
 
-use super::values::{self, Iterations, PeriodUnit, Ranks, Triplet};
+use super::values::{self, Iterations, Limits, PeriodUnit, Ranks, Triplet};
 use crate::messages::Level;
 
 /// Traces the kernels, copies and API calls of a program on AMD GPUs, and counts its kernels.
@@ -29,7 +30,7 @@ pub struct Options {
     /// Kernel dispatches
     #[arg(long, help_heading = TRACING)]
     pub kernel_trace: Option<bool>,
-    /// HIP runtime calls, markers, RCCL, kernels, copies, allocations and scratch
+    /// Calls of the HIP runtime, OpenCL, RCCL, rocDecode and rocJPEG, markers, kernels, copies, allocations and scratch
     #[arg(long, short = 'r', help_heading = TRACING)]
     pub runtime_trace: Option<bool>,
     /// All of --runtime-trace, with HSA and HIP compiler calls
@@ -56,6 +57,33 @@ pub struct Options {
     /// RCCL calls
     #[arg(long, help_heading = TRACING)]
     pub rccl_trace: Option<bool>,
+    /// OpenCL calls, each launch tied to its kernel
+    #[arg(long, help_heading = TRACING)]
+    pub opencl_trace: Option<bool>,
+    /// OpenMP's target regions, with their transfers and launches
+    #[arg(long, help_heading = TRACING)]
+    pub ompt_trace: Option<bool>,
+    /// rocDecode calls
+    #[arg(long, help_heading = TRACING)]
+    pub rocdecode_trace: Option<bool>,
+    /// rocJPEG calls
+    #[arg(long, help_heading = TRACING)]
+    pub rocjpeg_trace: Option<bool>,
+    /// All four kinds of the driver's events
+    #[arg(long, help_heading = TRACING)]
+    pub kfd_trace: Option<bool>,
+    /// Pages that the driver moves between the host and GPUs
+    #[arg(long, help_heading = TRACING)]
+    pub kfd_page_migration_trace: Option<bool>,
+    /// Page faults of GPUs, and pages that the driver takes from them
+    #[arg(long, help_heading = TRACING)]
+    pub kfd_page_mapping_trace: Option<bool>,
+    /// Times for which the driver takes the queues off a GPU
+    #[arg(long, help_heading = TRACING)]
+    pub kfd_queue_trace: Option<bool>,
+    /// When the driver dropped events, and how many
+    #[arg(long, help_heading = TRACING)]
+    pub kfd_dropped_events_trace: Option<bool>,
     /// Both families of HIP calls, without kernels or copies
     #[arg(long, help_heading = TRACING)]
     pub hip_trace: Option<bool>,
@@ -222,6 +250,28 @@ pub struct Options {
     #[arg(long, help_heading = pc_sampling::HEADING)]
     pub keep_code: Option<bool>,
 
+    /// Run the program with nothing recorded, ready for --attach
+    #[arg(long, conflicts_with_all = ["attach", "flight_recorder", "dump"], help_heading = RUNNING)]
+    pub standby: bool,
+    /// Trace a process on standby and its children, until Enter or Ctrl-C
+    #[arg(long, short = 'p', visible_alias = "pid", value_name = "PID", conflicts_with_all = ["flight_recorder", "dump"], help_heading = RUNNING)]
+    pub attach: Option<u32>,
+    /// Detach after this many milliseconds
+    #[arg(long, value_name = "N", requires = "attach", help_heading = RUNNING)]
+    pub attach_duration_msec: Option<u64>,
+    /// Also trace the descendants of the process [default: yes]
+    #[arg(long, requires = "attach", help_heading = RUNNING)]
+    pub attach_children: Option<bool>,
+    /// Keep only the latest records, in memory, and save them if the job fails: a time, a size for each process [default: 64MB], or both, as in 10s,256MB
+    #[arg(long, value_name = "LIMIT", conflicts_with = "dump", help_heading = RUNNING)]
+    pub flight_recorder: Option<Limits>,
+    /// Also save them when work has been in flight for this long, such as 60s
+    #[arg(long, value_name = "TIME", value_parser = values::time, requires = "flight_recorder", help_heading = RUNNING)]
+    pub hang_timeout: Option<Duration>,
+    /// Save what the flight recorder of a running job holds
+    #[arg(long, value_name = "PID", help_heading = RUNNING)]
+    pub dump: Option<u32>,
+
     /// Load a tool written for our Rust API or for rocprofiler-sdk, with or without a trace
     #[arg(long, value_name = "LIBRARY", value_hint = ValueHint::FilePath, help_heading = TOOLS)]
     pub tool: Vec<PathBuf>,
@@ -269,6 +319,8 @@ pub struct Options {
     #[arg(long, hide = true)]
     pub disable_signal_handlers: Option<bool>,
     #[arg(long, hide = true)]
+    pub attach_sync_output: Option<bool>,
+    #[arg(long, hide = true)]
     pub sdk_version: Option<String>,
     #[arg(long, hide = true)]
     pub sdk_soversion: Option<String>,
@@ -284,6 +336,7 @@ const SUMMARY: &str = "Summaries";
 const NAMES: &str = "Kernel names";
 const FILTERS: &str = "Filters";
 const COUNTERS: &str = "Counters";
+const RUNNING: &str = "Running jobs";
 const TOOLS: &str = "Tools";
 const OTHER: &str = "Other";
 
@@ -307,6 +360,15 @@ where
 pub fn is_switch(option: &Arg) -> bool {
     let is_boolean = option.get_value_parser().type_id() == std::any::TypeId::of::<bool>();
     is_boolean && matches!(option.get_action(), ArgAction::Set)
+}
+
+/// Whether an option only says how a recording is to be written.
+pub fn is_for_export(option: &Arg) -> bool {
+    option
+        .get_help_heading()
+        .is_some_and(|heading| [OUTPUT, SUMMARY, NAMES].contains(&heading))
+        || (option.get_help_heading() == Some(FILTERS)
+            && option.get_id().as_str().starts_with("kernel_"))
 }
 
 pub fn is_list(option: &Arg) -> bool {

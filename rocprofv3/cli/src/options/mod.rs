@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::FromArgMatches;
 
-pub use definition::{Generated, Options, command};
+pub use definition::{Generated, Options, command, is_for_export};
 pub use job_file::{Job, read as read_jobs};
 pub use rocprof_launcher::output::Usage;
 pub use values::Iterations;
@@ -33,6 +33,19 @@ impl Given {
     /// These options, and for the rest those of `weaker`.
     pub fn over(&self, weaker: &Given) -> Given {
         Given(weaker.0.clone().into_iter().chain(self.0.clone()).collect())
+    }
+
+    /// Those for which the function holds.
+    pub fn only(&self, keeps: impl Fn(&clap::Arg) -> bool) -> Given {
+        let command = command();
+        let kept = self
+            .0
+            .iter()
+            .filter(|(name, _)| definition::named(&command, name).is_some_and(&keeps));
+        Given(
+            kept.map(|(name, values)| (name.clone(), values.clone()))
+                .collect(),
+        )
     }
 
     /// The options as words that [`Invocation::split`] reads back.

@@ -4,25 +4,14 @@ use super::Usage;
 use super::values::{TRUE, boolean};
 
 /// The feature, and the names of its options. One that ends in `-` stands for all that begin so.
-const MISSING: [(&str, &[&str]); 6] = [
+const MISSING: [(&str, &[&str]); 4] = [
     (
         "capturing a thread trace",
         &["att", "att-", "advanced-thread-trace"],
     ),
-    (
-        "attaching to a running process",
-        &["pid", "attach", "attach-"],
-    ),
-    (
-        "tracing of the media APIs",
-        &["rocdecode-trace", "rocjpeg-trace"],
-    ),
     ("streaming counters", &["spm", "spm-"]),
     ("kernel replay", &["replay-mode", "kernel-replay-"]),
-    (
-        "this kind of trace",
-        &["kfd-", "rocshmem-trace", "hipfile-trace", "ompt-trace"],
-    ),
+    ("this kind of trace", &["rocshmem-trace", "hipfile-trace"]),
 ];
 
 /// The error for an option that we lack, if this is one.

@@ -149,3 +149,59 @@ mod tests {
         }
     }
 }
+
+/// A positive number times its unit's scale.
+fn scaled(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let digits = text.trim().trim_end_matches(char::is_alphabetic);
+    let (_, scale) = units
+        .iter()
+        .find(|unit| unit.0.eq_ignore_ascii_case(&text.trim()[digits.len()..]))?;
+    Some(digits.trim().parse::<f64>().ok()? * scale).filter(|amount| (1.0..1e18).contains(amount))
+}
+
+pub fn time(text: &str) -> Result<Duration, &'static str> {
+    let ns = scaled(
+        text,
+        &[("ms", 1e6), ("s", 1e9), ("min", 60e9), ("h", 3600e9)],
+    );
+    ns.map(|ns| Duration::from_nanos(ns as u64))
+        .ok_or("expected a time with its unit, such as 500ms, 10s or 5min")
+}
+
+/// How much a flight recorder keeps.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub length: Option<Duration>,
+    pub bytes: u64,
+}
+
+impl FromStr for Limits {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let sizes = [
+            ("kB", 1e3),
+            ("MB", 1e6),
+            ("GB", 1e9),
+            ("KiB", 1024.0),
+            ("MiB", 1_048_576.0),
+            ("GiB", 1_073_741_824.0),
+        ];
+        let (mut length, mut bytes) = (None, None);
+        for part in text.split(',') {
+            match (time(part), scaled(part, &sizes)) {
+                (Ok(time), _) if length.is_none() => length = Some(time),
+                (_, Some(size @ 1e5..)) if bytes.is_none() => bytes = Some(size as u64),
+                _ => {
+                    return Err(
+                        "expected a time, a size of at least 100kB or both, such as 10s, 256MB or 10s,256MB",
+                    );
+                }
+            }
+        }
+        Ok(Self {
+            length,
+            bytes: bytes.unwrap_or(64_000_000),
+        })
+    }
+}

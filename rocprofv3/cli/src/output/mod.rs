@@ -14,7 +14,7 @@ use rocprof_formats::recording::{Exported, KernelFilter, Lister, Recording};
 use rocprof_formats::{ExportOptions, Exporter, Format, Stats, StatsDomain, SummaryOptions};
 use rocprof_launcher::output::report::{ProcessSummary, list_files, progress_bar};
 use rocprof_launcher::output::{
-    DEFAULT_PREFIX, Destination, Launch, Namer, Subject, keep, suffixed,
+    DEFAULT_PREFIX, Destination, InFlight, Launch, Namer, Subject, keep, suffixed,
 };
 use rocprof_protocol::request::Selection;
 use rocprof_text::mask_secrets;
@@ -76,6 +76,7 @@ pub struct Outcome {
     pub files: Vec<PathBuf>,
     pub stats: Stats,
     pub processes: Vec<ProcessSummary>,
+    pub in_flight: InFlight,
     pub filtered_out: u64,
     pub is_below_minimum: bool,
 }
@@ -278,6 +279,7 @@ impl Sink for Observer {
             return Ok(());
         }
         self.has_events = true;
+        self.outcome.in_flight.note(process, event);
         self.exporter.event(process, event)
     }
 

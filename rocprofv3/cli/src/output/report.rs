@@ -1,5 +1,6 @@
 //! The few lines on stderr when a run has been exported.
 
+use rocprof_events::Ending;
 use rocprof_formats::StatsDomain;
 use rocprof_launcher::output::report::{
     ProcessSummary, files, next_steps, top_kernels, warn_of_endings, warn_of_notices,
@@ -14,7 +15,17 @@ pub fn report(outcome: &Outcome, options: &Options) {
     if outcome.is_below_minimum {
         return note("less than --minimum-output-data was recorded, so nothing is written");
     }
-    warn_of_endings(&outcome.processes);
+    // That a job goes on is no news to one who has attached to it, or saved its flight recorder.
+    let is_expected = |process: &&ProcessSummary| {
+        process.ending == Ending::StillRunning && options.attach.or(options.dump).is_some()
+    };
+    warn_of_endings(
+        outcome
+            .processes
+            .iter()
+            .filter(|process| !is_expected(process)),
+    );
+    outcome.in_flight.print();
     warn_of_notices(
         &outcome.processes,
         &outcome.stats,
@@ -48,10 +59,16 @@ pub fn report(outcome: &Outcome, options: &Options) {
 
 fn headline(outcome: &Outcome) -> String {
     use StatsDomain::*;
-    let kinds: [(&[StatsDomain], _, _); 8] = [
+    let kinds: [(&[StatsDomain], _, _); 10] = [
         (&[KernelDispatch], "dispatch", "dispatches"),
         (&[MemoryCopy], "copy", "copies"),
-        (&[HipApi, HsaApi, RcclApi], "API call", "API calls"),
+        (
+            &[HipApi, HsaApi, RcclApi, OpenClApi, RocDecodeApi, RocJpegApi],
+            "API call",
+            "API calls",
+        ),
+        (&[OpenMp], "OpenMP operation", "OpenMP operations"),
+        (&[Kfd], "event of the driver", "events of the driver"),
         (&[MarkerApi], "marker", "markers"),
         (
             &[MemoryAllocation],
@@ -87,6 +104,9 @@ fn headline(outcome: &Outcome) -> String {
             .collect::<Vec<_>>()
             .join(", ")
     );
+    if text.ends_with(' ') {
+        text += "no finished work";
+    }
     if outcome.processes.len() > 1 {
         text += &format!(" in {} processes", outcome.processes.len());
     }

@@ -1,4 +1,4 @@
-//! The functions of HIP, HSA, RCCL and ROCTx, for build scripts to generate code from.
+//! The functions that are traced, for build scripts to generate code from.
 //!
 //! `tables/README.md` describes the tables.
 
@@ -51,6 +51,14 @@ pub const FAMILIES: [Family; 10] = families! {
     "hsa-amd" HSA_AMD Some("Amd"), hsa HSA_AMD_EXT 74;
     "hsa-image" HSA_IMAGE Some("Image"), hsa HSA_IMAGE_EXT 13;
     "hsa-finalizer" HSA_FINALIZER Some("Finalizer"), hsa HSA_FINALIZE_EXT 6;
+};
+
+/// Those that tools are not offered.
+pub const ONLY_RECORDED: [Family; 4] = families! {
+    "opencl" OPENCL None, opencl OPENCL 0;
+    "rocdecode" ROCDECODE None, rocdecode ROCDECODE 0;
+    "rocjpeg" ROCJPEG None, rocjpeg ROCJPEG 0;
+    "ompt" OPENMP None, ompt OMPT 0;
 };
 
 impl Family {

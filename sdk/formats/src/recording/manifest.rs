@@ -32,6 +32,12 @@ pub struct Manifest {
     /// The bits of what was traced.
     #[serde(default)]
     pub tracing: u64,
+    /// In an attached command's recording, the boot time at which it began. Earlier records are another's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached_ns: Option<u64>,
+    /// How far back a flight recorder's recording is to go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest_ns: Option<u64>,
     /// Set in a recording that is kept beside its CSV files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exported: Option<Exported>,
@@ -87,6 +93,8 @@ impl Manifest {
             run: None,
             pass: None,
             tracing: 0,
+            attached_ns: None,
+            latest_ns: None,
             exported: None,
             settings,
         }

@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rocprof_protocol::live::definition::{domain, kind};
-use rocprof_protocol::live::record::{self, Close, Interval, Kind, close};
+use rocprof_protocol::live::record::{self, Close, Interval, Kind, Origin, close};
 use rocprof_protocol::live::{Place, Sighting};
 
 use super::entry::Arguments;
 use super::{FUNCTIONS, Function, GPU_WORK, Role, StreamSource, quick, unrecorded};
 use crate::process::{self, Process, Run};
 use crate::thread::{self, Request, Thread};
-use crate::{hsa, markers, subscribers, sys};
+use crate::{hsa, markers, opencl, subscribers, sys};
 
 const STREAM_LEGACY: u64 = 1;
 const STREAM_PER_THREAD: u64 = 2;
@@ -45,7 +45,7 @@ impl Call {
             domain::MARKER_CONTROL | domain::MARKER_NAME
         );
         let records =
-            |run: &Run| function.is_recorded(run.tracing) && (run.is_collecting() || is_timeless);
+            |run: &Run| function.is_recorded(run.tracing()) && (run.is_collecting() || is_timeless);
         if process::run().is_some_and(records) && !thread.is_muted.get() {
             if !process.defined[row].load(Relaxed) {
                 sys::uninterrupted(|| define(thread, process, row));
@@ -72,6 +72,17 @@ impl Call {
                 arguments,
                 correlation,
             ));
+        }
+        if let Some((_, correlation)) = call.record.filter(|_| function.role == Role::LaunchLater) {
+            let stream = stream_number(thread, process, StreamSource::Argument(0), arguments);
+            opencl::expect(
+                arguments.word(1),
+                Origin {
+                    correlation,
+                    tid: thread.tid,
+                    stream,
+                },
+            );
         }
         Some(call)
     }
@@ -106,6 +117,10 @@ impl Call {
             Role::CreateStream if succeeded => {
                 thread.process.map(|process| process.streams.assign(output));
             }
+            Role::LaunchLater if !succeeded => self
+                .record
+                .into_iter()
+                .for_each(|(_, correlation)| opencl::cancel(correlation)),
             Role::Pause => process::set_paused(true),
             Role::Resume => process::set_paused(false),
             Role::NameThread if function.matters_to_recorder() => name_thread(thread, arguments),

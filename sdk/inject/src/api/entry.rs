@@ -8,7 +8,7 @@ use std::ffi::c_char;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rocprof_protocol::live::definition::domain;
+use rocprof_protocol::live::definition::{Shape, domain};
 use rocprof_protocol::tool::{Passed, Slice};
 
 use super::call::Call;
@@ -70,6 +70,27 @@ impl<'a> Arguments<'a> {
             // SAFETY: the runtime reads or writes this same word during the call.
             pointer => unsafe { (pointer as *const u64).add(offset).read_unaligned() },
         }
+    }
+}
+
+/// A call that is announced by callbacks at its start and its end. Its arguments are only recorded.
+pub struct Announced {
+    call: Call,
+    registers: [u64; 6],
+}
+
+impl Announced {
+    pub fn begin(name: &str, registers: [u64; 6]) -> Option<Self> {
+        let row = FUNCTIONS
+            .iter()
+            .rposition(|function| function.name == name)?;
+        let call = Call::begin(row, Arguments(&gather(registers, [0.0; 2], &Stack([]))), 0)?;
+        Some(Self { call, registers })
+    }
+
+    pub fn end(self) {
+        self.call
+            .end(Arguments(&gather(self.registers, [0.0; 2], &Stack([]))), 0);
     }
 }
 
@@ -202,6 +223,11 @@ fn absent(row: usize) -> u64 {
     match FUNCTIONS[row].domain {
         domain::HIP_RUNTIME => HIP_ERROR_NOT_SUPPORTED,
         domain::RCCL => NCCL_INVALID_USAGE,
+        domain::OPENCL | domain::ROCDECODE | domain::ROCJPEG
+            if FUNCTIONS[row].result == Shape::I32 =>
+        {
+            u32::MAX.into()
+        }
         _ => 0,
     }
 }

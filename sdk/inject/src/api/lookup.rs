@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{hint, mem};
 
-use super::{FUNCTIONS, forget_targets, needs_wrapper, target};
+use super::{FUNCTIONS, forget_targets, may_need_wrapper, target};
 use crate::process::guarded;
 use crate::subscribers::c_api;
 use crate::sys::{bytes_of, elf};
@@ -107,7 +107,7 @@ unsafe extern "C" fn look_up_traced(handle: *mut c_void, name: *const c_char) ->
     match target {
         // SAFETY: as above.
         None if found == stub => unsafe { fail_to_find(name) },
-        Some(target) if target == found && needs_wrapper(row) => stub,
+        Some(target) if target == found && may_need_wrapper(row) => stub,
         _ => found,
     }
 }

@@ -14,12 +14,13 @@ mod watch;
 pub mod weak;
 
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use rocprof_abi::table::Table;
 use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::definition::{Shape, domain};
 
+pub use entry::Announced;
 pub use table::{COUNT, FUNCTIONS};
 pub use watch::{add_watcher, forget_watchers};
 
@@ -77,6 +78,8 @@ pub enum Role {
     /// The same, without waiting.
     Enqueue,
     Launch,
+    /// A launch of OpenCL, whose runtime leaves the dispatch to a thread of its own.
+    LaunchLater,
     CreateStream,
     Mark,
     Push,
@@ -103,6 +106,10 @@ impl Function {
                     domain::HSA_IMAGE => Tracing::HSA_IMAGE,
                     domain::HSA_FINALIZER => Tracing::HSA_FINALIZER,
                     domain::RCCL => Tracing::RCCL,
+                    domain::OPENCL => Tracing::OPENCL,
+                    domain::ROCDECODE => Tracing::ROCDECODE,
+                    domain::ROCJPEG => Tracing::ROCJPEG,
+                    domain::OPENMP => Tracing::OMPT,
                     _ => Tracing::MARKERS,
                 },
         )
@@ -121,8 +128,8 @@ impl Function {
         let tracing = recorder::wanted();
         self.is_recorded(tracing)
             || match self.role {
-                Role::Push | Role::Pop => tracing.has(Tracing::RANGE_LABELS),
-                Role::Pause | Role::Resume => tracing != Tracing::NOTHING,
+                Role::Push | Role::Pop => recorder::prepared().has(Tracing::RANGE_LABELS),
+                Role::Pause | Role::Resume => recorder::prepared() != Tracing::NOTHING,
                 _ => false,
             }
     }
@@ -137,7 +144,22 @@ pub fn needs_wrapper(row: usize) -> bool {
     );
     function.matters_to_recorder()
         || watch::is_watched(row)
-        || (asks_for_work && subscribers::wanted().has(GPU_WORK))
+        || (asks_for_work && subscribers::wanted_now().has(GPU_WORK))
+}
+
+/// Whether anybody may come to, for a caller that keeps the address which it is given.
+fn may_need_wrapper(row: usize) -> bool {
+    needs_wrapper(row) || recorder::prepared().has(Tracing::STANDBY)
+}
+
+/// What is traced has changed, so each function must find its path again.
+pub fn reconsider() {
+    process::current()
+        .quick
+        .iter()
+        .for_each(|quick| quick.store(false, Relaxed));
+    unrecorded::forget();
+    forget_targets();
 }
 
 fn row_of_export(symbol: &[u8]) -> Option<usize> {
@@ -145,6 +167,11 @@ fn row_of_export(symbol: &[u8]) -> Option<usize> {
     exports
         .binary_search_by_key(&symbol, |function| function.symbol.as_bytes())
         .ok()
+}
+
+/// The library's own definition of a function that we export.
+pub fn real_function(symbol: &str) -> Option<usize> {
+    target(row_of_export(symbol.as_bytes())?)
 }
 
 /// Has the stub of a function in an HSA table lead to `target`.
@@ -178,7 +205,11 @@ fn resolve(row: usize) -> Option<usize> {
     guarded(|| unknown::report_once(FUNCTIONS[row].domain, target));
     TARGET[row].store(target, Relaxed);
     if !needs_wrapper(row) {
-        DIRECT[row].store(target, Relaxed);
+        DIRECT[row].store(target, SeqCst);
+        // An attach may have begun meanwhile.
+        if needs_wrapper(row) {
+            DIRECT[row].store(0, Relaxed);
+        }
     }
     Some(target)
 }

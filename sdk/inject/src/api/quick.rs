@@ -98,7 +98,7 @@ impl Quick {
                 Some((place, interval.correlation))
             },
         )?;
-        let outer_request = (is_hip && (run.tracing | tools::wanted()).has(GPU_WORK)).then(
+        let outer_request = (is_hip && (run.prepared | tools::wanted()).has(GPU_WORK)).then(
             #[inline(always)]
             || {
                 let request = request_for(thread, process, &FUNCTIONS[row], arguments, correlation);

@@ -3,7 +3,7 @@
 //! All there is to do is to note in the thread whose work it is. Nothing here can panic.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use rocprof_protocol::live::definition::domain;
 
@@ -21,8 +21,16 @@ static SUITS: [AtomicBool; COUNT] = [const { AtomicBool::new(false) }; COUNT];
 pub fn consider(row: usize) {
     let function = &FUNCTIONS[row];
     if !function.matters_to_recorder() && quick::ends_plainly(function) {
-        SUITS[row].store(true, Relaxed);
+        SUITS[row].store(true, SeqCst);
+        // An attach may have begun meanwhile.
+        if function.matters_to_recorder() {
+            SUITS[row].store(false, Relaxed);
+        }
     }
+}
+
+pub fn forget() {
+    SUITS.iter().for_each(|suits| suits.store(false, Relaxed));
 }
 
 /// Ends its call when dropped.

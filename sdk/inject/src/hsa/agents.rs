@@ -94,6 +94,16 @@ pub fn owner_of_memory(address: u64, named: Agent) -> Known {
     }
 }
 
+pub fn gpu_ids() -> Vec<u32> {
+    // SAFETY: the runtime is up, and `list` gives a visitor with its data.
+    let agents = real::list(|visit, data| unsafe { real::iterate_agents(visit, data) });
+    agents
+        .into_iter()
+        .filter(|&agent| of(agent).is_gpu)
+        .map(|agent| driver_identity(agent).0)
+        .collect()
+}
+
 /// The driver's id of a GPU, which is 0 before ROCm 6, and its PCI domain and location.
 pub fn driver_identity(agent: Agent) -> (u32, (u32, u32)) {
     use agent_info::*;

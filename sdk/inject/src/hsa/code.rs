@@ -14,6 +14,7 @@ use rocprof_protocol::tool::{CodeObject, Kernel, Notice, Slice};
 use super::real::{self, forward};
 use super::{Hook, agents, collector, counting, is_active, kept_code};
 use crate::numbering::Numbering;
+use crate::opencl;
 use crate::process::{guarded, lock};
 use crate::subscribers::{self, tools};
 
@@ -69,8 +70,9 @@ fn define_executable(executable: Executable) {
     // SAFETY: the executable has just been frozen.
     let symbols =
         real::list_parts(|visit, data| unsafe { real::iterate_symbols(executable, visit, data) });
+    let has_opencl = opencl::is_in_use();
     for symbol in symbols {
-        define_kernel(&loader, &loaded, symbol);
+        define_kernel(&loader, &loaded, symbol, has_opencl);
     }
 }
 
@@ -117,7 +119,7 @@ fn define_code_objects(loader: &Loader, executable: Executable) -> Option<Vec<Lo
     Some(objects.into_iter().map(define).collect())
 }
 
-fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
+fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol, has_opencl: bool) {
     use symbol_info::*;
     // SAFETY: these attributes are numbers of at most 64 bits, and a text of the given length.
     let get = |attribute, value| unsafe { real::symbol_get_info(symbol, attribute, value) };
@@ -130,6 +132,9 @@ fn define_kernel(loader: &Loader, loaded: &[Loaded], symbol: Symbol) {
     let code_object = loaded.iter().find(|(_, range)| range.contains(&address));
     let kernel = KERNELS.assign(address);
     counting::note_kernel(kernel, &name);
+    if has_opencl {
+        opencl::note_kernel(kernel, &name);
+    }
     let descriptor = descriptor(loader, address);
     let kernel = Kernel {
         number: kernel,

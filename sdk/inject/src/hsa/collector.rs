@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rocprof_protocol::live::boottime_ns;
 
 use super::queue::{self, Queue};
-use super::{copies, counting, is_active, kept_code, pc_sampling};
+use super::{copies, counting, driver_events, is_active, kept_code, pc_sampling, standby};
 use crate::process::{guarded, lock};
 use crate::sys;
 
@@ -55,10 +55,15 @@ pub fn step() {
     }
 }
 
-fn outstanding() -> usize {
+pub fn outstanding() -> usize {
     queue::all().map(Queue::outstanding).sum::<usize>()
         + copies::outstanding()
         + counting::outstanding()
+}
+
+/// Whether the program or its runtime is ending.
+pub fn is_stopping() -> bool {
+    STOPPING.load(Relaxed)
 }
 
 pub fn start() {
@@ -72,11 +77,13 @@ pub fn start() {
 fn poll() {
     let mut idle_polls = 0;
     while !STOPPING.load(Relaxed) {
-        thread::park_timeout(if idle_polls < IDLE_POLLS {
-            BUSY_INTERVAL
-        } else {
-            IDLE_INTERVAL
-        });
+        if !standby::sleep() {
+            thread::park_timeout(if idle_polls < IDLE_POLLS {
+                BUSY_INTERVAL
+            } else {
+                IDLE_INTERVAL
+            });
+        }
         idle_polls = if outstanding() > 0 {
             0
         } else {
@@ -85,6 +92,8 @@ fn poll() {
         guarded(step);
         if is_active() {
             guarded(kept_code::write_used);
+            guarded(|| queue::note_waits(boottime_ns()));
+            guarded(standby::follow);
         }
     }
 }
@@ -93,15 +102,27 @@ fn stop() {
     STOPPING.store(true, Relaxed);
     if let Some(thread) = lock(&THREAD).take() {
         thread.thread().unpark();
+        // It may be just about to sleep.
+        while !thread.is_finished() {
+            standby::wake();
+            thread::sleep(Duration::from_micros(50));
+        }
         let _ = thread.join();
     }
+    driver_events::stop();
+    standby::stop();
 }
 
 fn drain() {
+    drain_while(outstanding);
+}
+
+/// Waits for as long as what is `left` keeps falling.
+pub fn drain_while(left: impl Fn() -> usize) {
     let (mut fewest, mut since) = (usize::MAX, Instant::now());
     loop {
         step();
-        match outstanding() {
+        match left() {
             0 => return,
             left if left < fewest => (fewest, since) = (left, Instant::now()),
             _ if since.elapsed() > EXIT_PATIENCE => return,

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use rocprof_abi::hsa::{Agent, CopyOperation, PitchedPointer, SUCCESS, Signal, Status, Times};
 use rocprof_protocol::live::Tracing;
+use rocprof_protocol::live::in_flight::{Slot, Slots, Work};
 use rocprof_protocol::live::layout::{Tally, header};
 use rocprof_protocol::live::record::MemoryCopy;
 use rocprof_protocol::tool::Notice;
@@ -44,7 +45,19 @@ struct Route {
     direction: u32,
     /// Until it is published, its start is the time of its submission.
     record: MemoryCopy,
+    slot: Option<Slot<'static>>,
 }
+
+impl Drop for Route {
+    fn drop(&mut self) {
+        if let Some(slot) = self.slot {
+            slot.clear();
+            lock(&SLOTS).0.push(slot);
+        }
+    }
+}
+
+static SLOTS: Mutex<Slots<'static>> = Mutex::new(Slots(Vec::new()));
 
 /// By the signal that each will complete.
 static FLIGHTS: Mutex<BTreeMap<LiveSignal, Flight>> = Mutex::new(BTreeMap::new());
@@ -132,8 +145,9 @@ pub fn forget(signal: LiveSignal) {
     }
 }
 
+/// The runtime is closing. What has not finished stays in flight.
 pub fn forget_all() {
-    with_flights(BTreeMap::clear);
+    with_flights(|flights| std::mem::forget(std::mem::take(flights)));
 }
 
 fn is_wanted() -> bool {
@@ -156,6 +170,7 @@ fn routes_of(transfers: &[Transfer]) -> Vec<Route> {
             continue;
         }
         routes.push(Route {
+            slot: None,
             audience: Audience::of(Tracing::COPIES),
             direction: u32::from(from.is_gpu) * 2 + u32::from(to.is_gpu),
             record: MemoryCopy {
@@ -180,6 +195,18 @@ fn watch(transfers: &[Transfer], signal: Signal) -> Option<Completion> {
         route
             .audience
             .publish(&Notice::Copying(route.direction, &route.record));
+        route.slot = route
+            .audience
+            .is_recorded
+            .then(|| lock(&SLOTS).take(process::arena))
+            .flatten();
+        route.slot.inspect(|slot| {
+            slot.fill(
+                route.record.start_ns,
+                Work::Copy(route.direction),
+                &route.record,
+            )
+        });
     }
     with_flights(|flights| {
         let is_taken = flights.contains_key(&theirs);

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use rocprof_abi::hsa::Agent;
+use rocprof_protocol::live::in_flight::Slot;
 use rocprof_protocol::live::layout::{Tally, header};
 use rocprof_protocol::live::record::Dispatch;
 use rocprof_protocol::tool::Notice;
@@ -13,7 +14,7 @@ use super::skew::SkewCorrection;
 use crate::subscribers::{Audience, recorder};
 
 /// How far past the read index a packet might have finished, since the GPU reports it lazily.
-const READ_INDEX_LAG: u64 = 256;
+pub const READ_INDEX_LAG: u64 = 256;
 /// So many dispatches behind an unfinished one are searched for proof that its signal was lost.
 const LOOK_AHEAD: usize = 256;
 
@@ -26,6 +27,8 @@ pub struct Flight {
     pub _admitted: Option<Admitted>,
     pub audience: Audience,
     pub record: Dispatch,
+    /// Where the live file has it until it has finished.
+    pub slot: Option<Slot<'static>>,
     /// `None` for a kernel. Of a barrier, whether it waits for a signal.
     pub is_waiting_barrier: Option<bool>,
 }
@@ -37,7 +40,8 @@ pub struct Collecting {
     pub incoming: Vec<Flight>,
     /// Ours, ready to be used again.
     pub signals: Vec<LiveSignal>,
-    skew: SkewCorrection,
+    pub slots: Vec<Slot<'static>>,
+    pub skew: SkewCorrection,
 }
 
 /// How many flights have ended, and how many of them had the program's own signal.
@@ -88,6 +92,7 @@ impl Collecting {
                 // Its signal is not used again, in case the GPU writes it after all.
                 flight.audience.miss(Tally::UntimedDispatches, 1);
             }
+            self.slots.extend(flight.slot.inspect(|slot| slot.clear()));
             recorded += i64::from(flight.audience.is_recorded);
             gone.add(flight);
             match waiting {
@@ -116,6 +121,13 @@ impl Collecting {
             if is_lost {
                 gone.add(flight);
                 flight.audience.publish(&Notice::Missed(1));
+                // Work that the program leaves behind as it ends stays in flight.
+                self.slots.extend(
+                    flight
+                        .slot
+                        .filter(|_| !super::collector::is_stopping())
+                        .inspect(|slot| slot.clear()),
+                );
             }
             !is_lost
         });

@@ -1,9 +1,10 @@
-//! The entry points that the HSA runtime calls, and the patching of its tables.
+//! The entry points that the HSA runtime calls, and the choice of hooks.
 #![allow(unsafe_code)]
 
 use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rocprof_abi::hsa::{SUCCESS, Status};
@@ -12,13 +13,16 @@ use rocprof_protocol::live::layout::Tally;
 use rocprof_protocol::live::{Sighting, Tracing};
 use rocprof_protocol::tool::Notice;
 
+use super::tables::Tables;
 use super::{ACTIVE, HAS_LOADED, Hook, agents, allocations, code, collector, copies, is_active};
-use super::{queue_hooks, real, scratch, signal_hooks};
-use crate::api::{self, FUNCTIONS};
-use crate::process::{self, guarded};
+use super::{driver_events, faults, queue, queue_hooks, real, scratch, signal_hooks, standby};
+
+use crate::process::{self, guarded, lock};
 use crate::subscribers::recorder::Caveat;
 use crate::subscribers::{self, c_api, recorder, tools};
 use crate::sys::elf;
+
+static TABLES: Mutex<Option<Tables>> = Mutex::new(None);
 
 /// Has ROCm 6 and later call `OnLoad` even if the program has overwritten `HSA_TOOLS_LIB`.
 #[unsafe(no_mangle)]
@@ -92,20 +96,21 @@ unsafe fn attach(root: *mut Version) {
         subscribers::announce(&Notice::Warning(warning.into()));
         return process::report(Sighting::RuntimeRefused);
     };
-    let hooks = hooks(tracing);
-    tables.save_originals(&hooks);
+    tables.save_originals(&hooks(tracing));
     agents::discover();
     super::kept_code::link_runtime();
-    if tracing.has(Tracing::COPIES) {
-        // SAFETY: the runtime is up.
-        unsafe { real::async_copy_enable(true) };
-    }
-    ACTIVE.store(true, Release);
-    tables.install(&hooks);
     if recorder::wanted().has(Tracing::SCRATCH) && tables.slot(Table::Tools, 0).is_none() {
         process::tally(Tally::ScratchUnsupported);
     }
-    if tracing.has(Tracing::KERNELS | Tracing::COPIES) {
+    *lock(&TABLES) = Some(tables);
+    ACTIVE.store(true, Release);
+    watch(Tracing::NOTHING);
+    driver_events::start();
+    standby::start();
+    if recorder::prepared() != Tracing::NOTHING {
+        faults::listen();
+    }
+    if tracing.has(Tracing::KERNELS | Tracing::COPIES | Tracing::KFD) {
         collector::start();
     }
     if recorder::wanted().has(Tracing::KERNELS | Tracing::COPIES) && hip_has_worker_threads() {
@@ -127,110 +132,54 @@ fn hip_has_worker_threads() -> bool {
         && elf::find_other("hipInit").is_some()
 }
 
-fn hooks(tracing: Tracing) -> Vec<Hook> {
+/// Watches what is wanted now, and `also`. Returns what that is.
+pub fn watch(also: Tracing) -> Tracing {
+    let mut watched = subscribers::wanted_now() | also;
+    // The queues of a program that may be counted on are shadows, which need us at all times.
+    if subscribers::wanted().has(Tracing::COUNTERS) {
+        watched = watched | Tracing::KERNELS;
+    }
+    if watched.has(Tracing::COPIES) {
+        // SAFETY: the runtime is up.
+        unsafe { real::async_copy_enable(true) };
+    }
+    // A queue is followed only while its doorbell is hooked.
+    if !watched.has(Tracing::KERNELS) {
+        queue::follow_all(false);
+    }
+    lock(&TABLES)
+        .iter()
+        .for_each(|tables| tables.install(&hooks(subscribers::wanted()), &hooks(watched)));
+    if watched.has(Tracing::KERNELS) {
+        queue::follow_all(true);
+    }
+    watched
+}
+
+fn hooks(watched: Tracing) -> Vec<Hook> {
+    let ever = subscribers::wanted();
     let groups = [
         (
-            Tracing::KERNELS | Tracing::SCRATCH | Tracing::COPIES,
+            ever.has(Tracing::KERNELS | Tracing::SCRATCH | Tracing::COPIES),
             queue_hooks::lifetime_hooks(),
         ),
-        (Tracing::KERNELS, queue_hooks::index_hooks()),
-        (Tracing::COUNTERS, queue_hooks::shadow_hooks()),
-        (Tracing::KERNELS | Tracing::COPIES, signal_hooks::hooks()),
-        (Tracing::COPIES, copies::hooks()),
-        (Tracing::ALLOCATIONS, allocations::hooks()),
-        (Tracing::SCRATCH, scratch::hooks()),
+        (ever.has(Tracing::KERNELS), queue_hooks::index_hooks()),
+        (ever.has(Tracing::COUNTERS), queue_hooks::shadow_hooks()),
+        (
+            ever.has(Tracing::KERNELS) || tools::count() > 0,
+            code::hooks(),
+        ),
+        (
+            watched.has(Tracing::KERNELS | Tracing::COPIES),
+            signal_hooks::hooks(),
+        ),
+        (watched.has(Tracing::COPIES), copies::hooks()),
+        (watched.has(Tracing::ALLOCATIONS), allocations::hooks()),
+        (watched.has(Tracing::SCRATCH), scratch::hooks()),
     ];
-    let wanted = groups.into_iter().filter(|(users, _)| tracing.has(*users));
-    let mut hooks: Vec<_> = wanted.flat_map(|(_, hooks)| hooks).collect();
-    if tracing.has(Tracing::KERNELS) || tools::count() > 0 {
-        hooks.extend(code::hooks());
-    }
-    hooks
-}
-
-/// The runtime's tables, whose core and AMD layouts are known.
-struct Tables(*mut Version);
-
-/// The pointer at a position after a table's head.
-fn entry(table: *mut Version, position: usize) -> *mut usize {
-    table.wrapping_add(1).cast::<usize>().wrapping_add(position)
-}
-
-impl Tables {
-    /// # Safety
-    /// `root` is null or the runtime's root table.
-    unsafe fn new(root: *mut Version) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        let tables = unsafe { root.as_ref() }?
-            .is_known_root()
-            .then_some(Self(root))?;
-        tables
-            .slot(Table::Core, 0)
-            .and(tables.slot(Table::Amd, 0))
-            .and(Some(tables))
-    }
-
-    /// `None` unless this runtime has the slot, in a table that we know.
-    fn slot(&self, table: Table, slot: usize) -> Option<*mut usize> {
-        // SAFETY: the root's head says how many pointers follow it, each null or to a table.
-        let (head, version) = unsafe {
-            let listed = (table as usize) < (*self.0).slots();
-            let head = listed.then(|| *entry(self.0, table as usize) as *mut Version)?;
-            (head, *head.as_ref()?)
-        };
-        let position = table
-            .position(version, slot)
-            .filter(|_| table.is_known(version))?;
-        Some(entry(head, position))
-    }
-
-    fn save_originals(&self, hooks: &[Hook]) {
-        let stubs = FUNCTIONS.iter().map(|function| function.stub as usize);
-        let mut ours: Vec<usize> = stubs.chain(hooks.iter().map(|&(.., hook)| hook)).collect();
-        ours.sort_unstable();
-        for table in [
-            Table::Core,
-            Table::Amd,
-            Table::Finalizer,
-            Table::Image,
-            Table::Tools,
-        ] {
-            for slot in 0..real::SLOTS {
-                // SAFETY: `slot` checks the table's bounds.
-                let found = self.slot(table, slot).map_or(0, |entry| unsafe { *entry });
-                // A second `hsa_init` may hand over tables that still hold what we put there.
-                if ours.binary_search(&found).is_err() {
-                    real::original(table, slot).store(found, Relaxed);
-                }
-            }
-        }
-    }
-
-    /// Puts each hook over its original, and the stub of each traced function over both.
-    fn install(&self, hooks: &[Hook]) {
-        // The tools table holds callbacks, which are null until a tool sets them.
-        let usable = |table, slot| {
-            let exists = table == Table::Tools || real::original(table, slot).load(Relaxed) != 0;
-            self.slot(table, slot).filter(|_| exists)
-        };
-        for &(table, slot, hook) in hooks {
-            if let Some(entry) = usable(table, slot) {
-                // SAFETY: the runtime lets tools write its tables during `OnLoad`.
-                unsafe { *entry = hook };
-            }
-        }
-        for (row, function) in FUNCTIONS.iter().enumerate() {
-            let traced = function.slot.filter(|_| api::needs_wrapper(row));
-            if let Some(entry) = traced.and_then(|(table, slot)| usable(table, slot)) {
-                let stub = function.stub as usize;
-                // SAFETY: as above.
-                unsafe {
-                    if *entry != stub {
-                        api::set_target(row, *entry);
-                        *entry = stub;
-                    }
-                }
-            }
-        }
-    }
+    groups
+        .into_iter()
+        .filter(|group| group.0)
+        .flat_map(|group| group.1)
+        .collect()
 }

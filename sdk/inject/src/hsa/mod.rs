@@ -9,6 +9,8 @@ mod collector;
 mod completion;
 mod copies;
 pub mod counting;
+mod driver_events;
+mod faults;
 mod flights;
 mod kept_code;
 mod load;
@@ -20,6 +22,8 @@ mod ring;
 mod scratch;
 mod signal_hooks;
 mod skew;
+mod standby;
+mod tables;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};

@@ -3,7 +3,7 @@
 
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::{env, slice};
 
 use rocprof_abi::hsa::{Agent, ENGINE_COMPUTE, ENGINE_SDMA, INVALID_ARGUMENT, Queue, SUCCESS};
@@ -11,7 +11,7 @@ use rocprof_abi::hsa::{QUEUE_IN_DEVICE_MEMORY, QueueDescriptor, Signal, Status};
 use rocprof_protocol::live::Tracing;
 
 use super::real::forward;
-use super::ring::Ring;
+use super::ring::{self, Ring};
 use super::{Hook, has_loaded, is_active, queue};
 use crate::process::{guarded, lock};
 use crate::subscribers;
@@ -268,7 +268,20 @@ extern "C" fn store_index<const SLOT: usize>(address: usize, index: u64) {
     };
     let first = queue.write_index.load(Acquire);
     queue.authors.claim(first, index.saturating_sub(first));
-    queue.write_index.store(index, Release);
+    queue.write_index.store(index, SeqCst);
+    if !queue.is_followed() {
+        reserve(queue, first, index.saturating_sub(first));
+    }
+}
+
+/// The slots of a queue that is not followed are the GPU's to see at once, as they are without us.
+#[inline(always)]
+fn reserve(queue: &queue::Queue, first: u64, count: u64) {
+    if queue.is_followed() {
+        return queue.authors.claim(first, count);
+    }
+    // SAFETY: the program is using this queue.
+    unsafe { ring::raise_write_index(queue.real_address() as *const Queue, first, first + count) };
 }
 
 extern "C" fn swap_index<const SLOT: usize>(address: usize, expected: u64, index: u64) -> u64 {
@@ -277,9 +290,9 @@ extern "C" fn swap_index<const SLOT: usize>(address: usize, expected: u64, index
     };
     let swapped = queue
         .write_index
-        .compare_exchange(expected, index, AcqRel, Acquire);
+        .compare_exchange(expected, index, SeqCst, Acquire);
     swapped
-        .inspect(|&first| queue.authors.claim(first, index.saturating_sub(first)))
+        .inspect(|&first| reserve(queue, first, index.saturating_sub(first)))
         .unwrap_or_else(|found| found)
 }
 
@@ -287,7 +300,7 @@ extern "C" fn add_to_index<const SLOT: usize>(address: usize, count: u64) -> u64
     let Some(queue) = queue::at(address) else {
         return forward!(Core SLOT, queue::real_address(address), count);
     };
-    let first = queue.write_index.fetch_add(count, AcqRel);
-    queue.authors.claim(first, count);
+    let first = queue.write_index.fetch_add(count, SeqCst);
+    reserve(queue, first, count);
     first
 }

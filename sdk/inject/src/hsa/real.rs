@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
 use rocprof_abi::hsa::{Agent, Executable, PartVisitor, PointerInfo, Pool, Queue, SUCCESS, Signal};
-use rocprof_abi::hsa::{SignalHandler, Status, Symbol, Times, Visitor};
+use rocprof_abi::hsa::{SignalHandler, Status, Symbol, SystemEvent, Times, Visitor};
 use rocprof_abi::table::Table;
 
 pub const SLOTS: usize = 128;
@@ -65,6 +65,7 @@ functions! {
     Core 11 queue_load_read_index(queue: *const Queue) -> u64;
     Core 13 queue_load_write_index(queue: *const Queue) -> u64;
     Core 16 queue_store_write_index(queue: *const Queue, index: u64);
+    Core 17 queue_swap_write_index(queue: *const Queue, expected: u64, index: u64) -> u64;
     Core 27 agent_iterate_regions(agent: Agent, visit: Visitor<Pool>, data: *mut c_void) -> Status;
     Core 38 signal_destroy(signal: Signal) -> Status;
     Core 42 signal_store(signal: Signal, value: i64);
@@ -85,6 +86,7 @@ functions! {
     Amd 19 allow_access(count: u32, agents: *const Agent, flags: usize, address: usize) -> Status;
     Amd 28 pointer_info(address: u64, info: *mut PointerInfo, allocate: usize, count: usize, agents: usize) -> Status;
     Amd 33 signal_create(value: i64, consumers: u32, agents: *const Agent, attributes: u64, signal: *mut Signal) -> Status;
+    Amd 36 add_event_handler(handler: extern "C" fn(&SystemEvent, usize) -> Status, data: usize) -> Status;
 }
 
 /// What a `get_info` function writes. `T` must be at least as large as the attribute.

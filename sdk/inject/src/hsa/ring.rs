@@ -78,6 +78,11 @@ impl Ring {
         unsafe { real::queue_load_write_index(self.queue) }
     }
 
+    pub fn raise_write_index(&self, end: u64) {
+        // SAFETY: the queue exists.
+        unsafe { raise_write_index(self.queue, self.write_index(), end) };
+    }
+
     /// Stores to device memory are write-combined, and only a full fence orders them.
     #[inline]
     fn order_stores(&self) {
@@ -125,6 +130,19 @@ impl Ring {
     pub fn ring_doorbell(&self, last_packet: u64) {
         // SAFETY: the queue exists.
         unsafe { real::signal_store(self.doorbell, last_packet as i64) };
+    }
+}
+
+/// Moves the write index that the GPU sees up to `end`. It is most likely at `expected`.
+///
+/// # Safety
+/// The queue exists.
+#[inline]
+pub unsafe fn raise_write_index(queue: *const hsa::Queue, mut expected: u64, end: u64) {
+    while expected < end {
+        // SAFETY: the caller's promise.
+        let found = unsafe { real::queue_swap_write_index(queue, expected, end) };
+        expected = if found == expected { end } else { found };
     }
 }
 

@@ -29,6 +29,11 @@ impl Subscriber {
 /// What anybody wants, now or later.
 #[inline]
 pub fn wanted() -> Tracing {
+    recorder::prepared() | tools::wanted()
+}
+
+/// The same, without what only a later attach may want.
+pub fn wanted_now() -> Tracing {
     recorder::wanted() | tools::wanted()
 }
 

@@ -11,11 +11,18 @@ use rocprof_protocol::live::layout::header;
 use rocprof_protocol::live::record::{Dispatch, Kind, dispatch};
 use rocprof_protocol::tool::{Counts, Notice};
 
+use crate::process::Run;
 use crate::{launch_stack, process, thread};
 
 #[inline]
 pub fn wanted() -> Tracing {
-    process::run().map_or(Tracing::NOTHING, |run| run.tracing)
+    process::run().map_or(Tracing::NOTHING, Run::tracing)
+}
+
+/// What it wants, or on standby may come to want.
+#[inline]
+pub fn prepared() -> Tracing {
+    process::run().map_or(Tracing::NOTHING, |run| run.prepared)
 }
 
 /// Whether work of this kind that begins now is to be recorded.
@@ -32,6 +39,20 @@ pub fn count(word: usize, change: i64) {
     }
 }
 
+/// How many recorded dispatches and copies have not been seen to finish.
+pub fn unfinished() -> usize {
+    let sum = |words: [usize; 2]| {
+        process::arena().map_or(0, |arena| {
+            words
+                .map(|word| arena.header(word).load(Relaxed))
+                .iter()
+                .sum()
+        })
+    };
+    let collected: u64 = sum([header::DISPATCHES_COLLECTED, header::COPIES_COLLECTED]);
+    sum([header::DISPATCHES_SUBMITTED, header::COPIES_SUBMITTED]).saturating_sub(collected) as usize
+}
+
 /// Something that holds for the whole trace of a process, and that its reader is to know.
 #[derive(Clone, Copy)]
 pub enum Caveat {
@@ -39,6 +60,7 @@ pub enum Caveat {
     UnknownRcclFunctions,
     NoDirectDispatch,
     SamplingFailed,
+    NoDriverEvents,
 }
 
 /// Stores the caveat as a notice with a count of 1, which `meaning` follows in the report.
@@ -50,6 +72,7 @@ pub fn note(caveat: Caveat, meaning: &str) {
         Caveat::UnknownRcclFunctions => "unknown_rccl_functions",
         Caveat::NoDirectDispatch => "no_direct_dispatch",
         Caveat::SamplingFailed => "sampling_failed",
+        Caveat::NoDriverEvents => "no_driver_events",
     };
     let texts = vec![name.into(), meaning.into()];
     thread::current().define(kind::NOTICE, FIRST_ID + caveat as u64, vec![1], texts);
@@ -113,7 +136,7 @@ fn define(notice: &Notice<'_>) {
             .collect::<Vec<_>>()
     };
     let (kind, id, numbers, texts) = match *notice {
-        Notice::Agent(it) if wanted() != Tracing::NOTHING => {
+        Notice::Agent(it) if prepared() != Tracing::NOTHING => {
             let numbers = [
                 it.is_gpu.into(),
                 it.gpu_id,
@@ -128,11 +151,11 @@ fn define(notice: &Notice<'_>) {
                 vec![it.name, it.product],
             )
         }
-        Notice::Loaded(it) if wanted().has(Tracing::KERNELS) => {
+        Notice::Loaded(it) if prepared().has(Tracing::KERNELS) => {
             let numbers = vec![it.agent.into(), it.base, it.size, it.delta];
             (kind::CODE_OBJECT, it.id, numbers, vec![it.uri])
         }
-        Notice::Kernel(it) if wanted().has(Tracing::KERNELS) => {
+        Notice::Kernel(it) if prepared().has(Tracing::KERNELS) => {
             let mut numbers = vec![it.agent.into(), it.code_object, it.address];
             numbers.extend(wide(&[
                 it.kernarg_bytes,
@@ -145,7 +168,7 @@ fn define(notice: &Notice<'_>) {
             }
             (kind::KERNEL, it.number.into(), numbers, vec![it.symbol])
         }
-        Notice::CountingFailed(agent, cause) if wanted().has(Tracing::COUNTERS) => (
+        Notice::CountingFailed(agent, cause) if prepared().has(Tracing::COUNTERS) => (
             kind::COUNTING_FAILURE,
             agent.into(),
             Vec::new(),

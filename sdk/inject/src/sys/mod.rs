@@ -67,7 +67,10 @@ pub fn after_fork(handler: unsafe extern "C" fn()) {
 }
 
 /// Starts a thread that takes none of the signals meant for the program.
-pub fn spawn_deaf(name: &str, work: fn()) -> io::Result<thread::JoinHandle<()>> {
+pub fn spawn_deaf(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<thread::JoinHandle<()>> {
     uninterrupted(|| thread::Builder::new().name(name.to_owned()).spawn(work))
 }
 

@@ -1,6 +1,7 @@
 //! What the commands that run a program share: the names of their files, and their messages.
 
 mod destination;
+mod in_flight;
 mod kept;
 pub mod messages;
 mod namer;
@@ -14,6 +15,7 @@ use crate::NotStarted;
 use anyhow::Result;
 
 pub use destination::{DEFAULT_PREFIX, Destination, suffixed};
+pub use in_flight::InFlight;
 pub use kept::keep;
 pub use namer::Namer;
 pub use placeholders::{Launch, Subject};

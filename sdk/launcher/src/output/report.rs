@@ -63,7 +63,7 @@ pub fn list_files(written: &[PathBuf]) {
     lines(Level::Warning, &files(written));
 }
 
-pub fn warn_of_endings(processes: &[ProcessSummary]) {
+pub fn warn_of_endings<'a>(processes: impl IntoIterator<Item = &'a ProcessSummary>) {
     let fate = |process: &ProcessSummary| {
         let fate = match process.ending {
             Ending::Signal(signal) => format!("died of {}", signal_name(signal)),
@@ -78,7 +78,7 @@ pub fn warn_of_endings(processes: &[ProcessSummary]) {
             process.pid, process.name
         ))
     };
-    let fates: Vec<_> = processes.iter().filter_map(fate).collect();
+    let fates: Vec<_> = processes.into_iter().filter_map(fate).collect();
     fates
         .iter()
         .take(LISTED_PROCESSES)

@@ -1,10 +1,11 @@
 //! One process's file of chunks, as the process and the launcher share it.
 //!
-//! A chunk goes round: free, filled by one thread, sealed, copied by the launcher, free. Free and
-//! sealed chunks are on two lock-free stacks, so the file grows only when the launcher lags.
+//! A chunk goes round: free, filled by one thread, sealed, copied by the launcher, free. Free chunks are on
+//! a lock-free stack, so the file grows only when the launcher lags. A sealed one is only marked, so that
+//! none is lost with a reader that is killed.
 //! No descriptor stays open, since programs close descriptors that they do not know.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
@@ -14,9 +15,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{process, thread};
 
-use crate::live::Control;
 use crate::live::layout::{CHUNK_BYTES, CHUNK_WORDS, MAGIC, Tally, VERSION, chunk, header};
 use crate::live::mapping::{self, Mapping, boottime_ns};
+use crate::live::{Control, in_flight};
 
 /// The file grows by this many chunks at most, and the first mapping holds as many.
 const STEP_CHUNKS: u32 = 16;
@@ -45,10 +46,6 @@ pub struct Arena {
 fn segment_of(index: u32) -> (usize, u32) {
     let segment = (index / STEP_CHUNKS + 1).ilog2();
     (segment as usize, STEP_CHUNKS * ((1 << segment) - 1))
-}
-
-fn reopen(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).open(path)
 }
 
 impl Arena {
@@ -80,7 +77,7 @@ impl Arena {
 
     /// Opens another process's file, to move its chunks.
     pub fn attach(path: &Path) -> io::Result<Self> {
-        let file = reopen(path)?;
+        let file = mapping::reopen(path)?;
         if file.metadata()?.len() < CHUNK_BYTES as u64 {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
@@ -131,7 +128,7 @@ impl Arena {
                 None => {
                     let offset = first_index as usize * CHUNK_BYTES;
                     let bytes = (STEP_CHUNKS as usize * CHUNK_BYTES) << segment;
-                    let mapping = Mapping::new(&reopen(&self.path)?, offset, bytes)?;
+                    let mapping = Mapping::new(&mapping::reopen(&self.path)?, offset, bytes)?;
                     cell.get_or_init(|| mapping)
                 }
             },
@@ -140,12 +137,14 @@ impl Arena {
         Ok(&mapping.words()[start..][..count as usize * CHUNK_WORDS])
     }
 
-    /// The upper half of a stack's top counts its changes, so a stale top never matches.
-    fn push(&self, stack: usize, index: u32, words: &[AtomicU64]) {
-        let _ = self.header(stack).fetch_update(Release, Relaxed, |top| {
-            words[chunk::NEXT].store(top & u64::from(u32::MAX), Relaxed);
-            Some((top >> 32).wrapping_add(1) << 32 | u64::from(index))
-        });
+    /// The upper half of the stack's top counts its changes, so a stale top never matches.
+    fn push_free(&self, index: u32, words: &[AtomicU64]) {
+        let _ = self
+            .header(header::FREE)
+            .fetch_update(Release, Relaxed, |top| {
+                words[chunk::NEXT].store(top & u64::from(u32::MAX), Relaxed);
+                Some((top >> 32).wrapping_add(1) << 32 | u64::from(index))
+            });
     }
 
     fn pop_free(&self) -> Option<u32> {
@@ -153,7 +152,10 @@ impl Arena {
             .header(header::FREE)
             .fetch_update(AcqRel, Acquire, |top| {
                 let words = self.chunk(top as u32).filter(|_| top as u32 != 0)?;
-                Some((top >> 32).wrapping_add(1) << 32 | words[chunk::NEXT].load(Relaxed))
+                Some(
+                    (top >> 32).wrapping_add(1) << 32
+                        | u64::from(words[chunk::NEXT].load(Relaxed) as u32),
+                )
             });
         popped.ok().map(|top| top as u32)
     }
@@ -164,7 +166,7 @@ impl Arena {
         if let Some(index) = self.pop_free() {
             return Ok(index);
         }
-        let (file, first) = (reopen(&self.path)?, self.chunk_count());
+        let (file, first) = (mapping::reopen(&self.path)?, self.chunk_count());
         let backlog_bytes = self
             .header(header::BACKLOG)
             .load(Relaxed)
@@ -187,7 +189,7 @@ impl Arena {
         self.header(header::CHUNKS)
             .store((first + count).into(), Release);
         for (index, words) in (first..).zip(added.chunks(CHUNK_WORDS)).skip(1) {
-            self.push(header::FREE, index, words);
+            self.push_free(index, words);
         }
         Ok(first)
     }
@@ -225,37 +227,55 @@ impl Arena {
     }
 
     /// An empty chunk for one thread to fill, or `None` if there is no room.
-    pub(crate) fn take(&self, tid: u32) -> Option<(u32, &[AtomicU64])> {
+    pub(crate) fn take(&self, owner: u64) -> Option<(u32, &[AtomicU64])> {
         let index = self.find_chunk()?;
         let words = self.chunk(index)?;
         let sequence = self.header(header::SEQUENCE).fetch_add(1, Relaxed) + 1;
         words[chunk::SEQUENCE].store(sequence, Relaxed);
-        words[chunk::TID].store(tid.into(), Relaxed);
+        words[chunk::TID].store(owner, Relaxed);
         Some((index, words))
     }
 
-    pub(crate) fn seal(&self, index: u32, words: &[AtomicU64]) {
+    pub(crate) fn seal(&self, words: &[AtomicU64]) {
         let backlog = self.header(header::BACKLOG).fetch_add(1, Relaxed);
-        self.push(header::SEALED, index, words);
+        words[chunk::NEXT].store(chunk::SEALED, Release);
         if backlog > RESIDENT_BACKLOG {
             mapping::evict(words);
         }
     }
 
-    /// Takes the sealed chunks off their stack, oldest first.
-    pub fn take_sealed(&self) -> Vec<u32> {
-        let mut index = self.header(header::SEALED).swap(0, Acquire) as u32;
-        let mut sealed = Vec::new();
-        // A program that scribbles over its memory may have left a loop.
-        while index != 0 && sealed.len() < self.chunk_count() as usize {
-            let Some(words) = self.chunk(index) else {
-                break;
-            };
-            sealed.push(index);
-            index = words[chunk::NEXT].load(Relaxed) as u32;
-        }
-        sealed.reverse();
-        sealed
+    /// Lets the chunks leave this process's memory until they are next used.
+    pub fn evict(&self) {
+        self.all_chunks()
+            .for_each(|(_, words)| mapping::evict(words));
+    }
+
+    /// Without the header.
+    fn all_chunks(&self) -> impl Iterator<Item = (u32, &[AtomicU64])> {
+        (1..self.chunk_count()).map_while(|index| Some((index, self.chunk(index)?)))
+    }
+
+    /// The sealed chunks, oldest first.
+    pub fn sealed(&self) -> Vec<u32> {
+        let sealed = self
+            .all_chunks()
+            .filter(|(_, words)| words[chunk::NEXT].load(Acquire) == chunk::SEALED);
+        let backlog = self.header(header::BACKLOG).load(Acquire) as usize;
+        let mut sealed = Vec::from_iter(
+            sealed
+                .take(backlog)
+                .map(|(index, words)| (words[chunk::SEQUENCE].load(Relaxed), index)),
+        );
+        sealed.sort_unstable();
+        sealed.into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// When the oldest work in flight was submitted.
+    pub fn oldest_in_flight_ns(&self) -> Option<u64> {
+        self.all_chunks()
+            .flat_map(|(_, words)| in_flight::filled(words))
+            .map(|body| body[0])
+            .min()
     }
 
     /// Appends a chunk's head and whole records to `out`; nothing if it has no records.
@@ -268,10 +288,14 @@ impl Arena {
             return;
         }
         let start = out.len();
-        let filled = &words[..chunk::RECORDS + used as usize];
+        let has_slots = in_flight::has_slots(words);
+        let filled = &words[..chunk::RECORDS + if has_slots { 0 } else { used as usize }];
         out.extend(filled.iter().map(|word| word.load(Relaxed)));
         fence(Acquire);
-        out[start + chunk::USED] = used;
+        if has_slots {
+            in_flight::snapshot(words, out);
+        }
+        out[start + chunk::USED] = (out.len() - start - chunk::RECORDS) as u64;
         out[start + chunk::NEXT] = 0;
     }
 
@@ -279,7 +303,7 @@ impl Arena {
     pub fn release(&self, index: u32) {
         if let Some(words) = self.chunk(index) {
             words[chunk::USED].store(0, Relaxed);
-            self.push(header::FREE, index, words);
+            self.push_free(index, words);
             self.header(header::BACKLOG).fetch_sub(1, Release);
         }
     }

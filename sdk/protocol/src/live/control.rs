@@ -1,22 +1,25 @@
 //! The one page that a launcher shares with all processes of its run.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io;
 use std::ops::BitOr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::live::layout::VERSION;
 use crate::live::mapping::{self, Mapping};
 
-const FILE_NAME: &str = "control";
 const BYTES: usize = 4096;
 
 const FORMAT: usize = 0;
 const TRACING: usize = 1;
 const SUSPENDED: usize = 2;
+const LAUNCHER_PID: usize = 3;
+const PROGRAM_PID: usize = 4;
 const SIGHTINGS: usize = 8;
+/// The first of the fields of the [`Window`].
+const WINDOW: usize = 64;
 
 /// A set of things to trace.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -54,6 +57,29 @@ impl Tracing {
     pub const CODE: Self = Self(1 << 19);
     /// The live folder has a request for PC samples.
     pub const PC_SAMPLES: Self = Self(1 << 20);
+    pub const OPENCL: Self = Self(1 << 21);
+    pub const ROCDECODE: Self = Self(1 << 22);
+    pub const ROCJPEG: Self = Self(1 << 23);
+    /// OpenMP's target regions.
+    pub const OMPT: Self = Self(1 << 24);
+    pub const KFD_MIGRATIONS: Self = Self(1 << 25);
+    /// Page faults, and pages taken from a GPU.
+    pub const KFD_MAPPINGS: Self = Self(1 << 26);
+    pub const KFD_QUEUES: Self = Self(1 << 27);
+    pub const KFD_DROPPED: Self = Self(1 << 28);
+    pub const KFD: Self = Self(0b1111 << 25);
+    /// Nothing is recorded but in a [`Window`], which may ask for any of the rest of this set.
+    pub const STANDBY: Self = Self(1 << 29);
+    /// Only the latest records are kept.
+    pub const FLIGHT_RECORDER: Self = Self(1 << 30);
+    /// What a program on standby is always ready for.
+    pub const ATTACHABLE: Self = Self(
+        ((1 << 29) - 1)
+            & !(Self::START_PAUSED.0
+                | Self::COUNTERS.0
+                | Self::ONLY_COUNTED.0
+                | Self::PC_SAMPLES.0),
+    );
 
     /// Whether the sets have anything in common.
     #[inline]
@@ -94,26 +120,50 @@ pub enum Sighting {
     ChildMissed,
 }
 
+/// What an attached command asks of the processes of a run on standby.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Window {
+    /// It only grows, and is odd while the window is open.
+    pub number: u64,
+    pub tracing: Tracing,
+    /// The process to trace, in its own namespace, or 0 for all.
+    pub pid: u32,
+    pub has_children: bool,
+}
+
+impl Window {
+    /// A file of the live folder that the command holds for as long as it lives.
+    pub const FILE_NAME: &str = "attached";
+
+    pub fn is_open(&self) -> bool {
+        self.number % 2 == 1
+    }
+}
+
 pub struct Control {
     page: Mapping,
     folder: PathBuf,
 }
 
 impl Control {
+    pub const FILE_NAME: &str = "control";
+
     /// Creates the page in `folder`. It counts as held until this process drops it or dies.
     pub fn create(folder: &Path, tracing: Tracing) -> io::Result<Self> {
-        let file = File::create_new(folder.join(FILE_NAME))?;
+        let file = File::create_new(folder.join(Self::FILE_NAME))?;
         file.lock()?;
         mapping::reserve(&file, 0, BYTES)?;
         let control = Self::map(&file, folder)?;
         control.word(TRACING).store(tracing.0, Relaxed);
+        control
+            .word(LAUNCHER_PID)
+            .store(std::process::id().into(), Relaxed);
         control.word(FORMAT).store(VERSION, Relaxed);
         Ok(control)
     }
 
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let path = folder.join(FILE_NAME);
-        let file = OpenOptions::new().read(true).write(true).open(path)?;
+        let file = mapping::reopen(&folder.join(Self::FILE_NAME))?;
         let whole = file.metadata()?.len() >= BYTES as u64;
         let control = Self::map(&file, folder)?;
         if !whole || control.word(FORMAT).load(Relaxed) != VERSION {
@@ -144,7 +194,7 @@ impl Control {
 
     /// Whether the launcher of the run in `folder` is still there.
     pub fn is_attended(folder: &Path) -> bool {
-        mapping::is_held(&folder.join(FILE_NAME))
+        mapping::is_held(&folder.join(Self::FILE_NAME))
     }
 
     pub fn tracing(&self) -> Tracing {
@@ -159,6 +209,48 @@ impl Control {
 
     pub fn set_suspended(&self, suspended: bool) {
         self.word(SUSPENDED).store(suspended.into(), Relaxed);
+    }
+
+    /// Those of the launcher and of its program.
+    pub fn pids(&self) -> [u32; 2] {
+        [LAUNCHER_PID, PROGRAM_PID].map(|at| self.word(at).load(Relaxed) as u32)
+    }
+
+    pub fn set_program(&self, pid: u32) {
+        self.word(PROGRAM_PID).store(pid.into(), Relaxed);
+    }
+
+    pub fn window(&self) -> Window {
+        let [number, tracing, pid, children] =
+            [0, 1, 2, 3].map(|at| self.word(WINDOW + at).load(Acquire));
+        Window {
+            number,
+            tracing: Tracing(tracing),
+            pid: pid as u32,
+            has_children: children != 0,
+        }
+    }
+
+    pub fn set_window(&self, window: Window) {
+        let words = [
+            window.number,
+            window.tracing.0,
+            window.pid.into(),
+            window.has_children.into(),
+        ];
+        for (at, word) in words.into_iter().enumerate().rev() {
+            self.word(WINDOW + at).store(word, Release);
+        }
+        self.wake();
+    }
+
+    /// Sleeps while the window has this number, or until [`wake`](Self::wake).
+    pub fn await_window(&self, number: u64) {
+        mapping::wait(self.word(WINDOW), number);
+    }
+
+    pub fn wake(&self) {
+        mapping::wake(self.word(WINDOW));
     }
 
     pub fn report(&self, sighting: Sighting) {

@@ -56,6 +56,9 @@ pub mod domain {
     pub const OPENMP: u64 = 12;
     pub const PTHREAD: u64 = 13;
     pub const PYTHON: u64 = 14;
+    pub const OPENCL: u64 = 15;
+    pub const ROCDECODE: u64 = 16;
+    pub const ROCJPEG: u64 = 17;
 }
 
 /// How the word of a result or argument is to be read. Bits beyond its width are undefined.

@@ -12,12 +12,19 @@ pub const CHUNK_BYTES: usize = CHUNK_WORDS * 8;
 pub mod chunk {
     /// Numbers the fillings of all chunks of a process from 1. 0 is the process's header.
     pub const SEQUENCE: usize = 0;
+    /// With the marks below in its upper half.
     pub const TID: usize = 1;
     /// How many words of whole records follow. 0 in a free chunk.
     pub const USED: usize = 2;
-    /// Links the lists of free and of sealed chunks.
+    /// Links the list of free chunks, or is [`SEALED`].
     pub const NEXT: usize = 3;
     pub const RECORDS: usize = 4;
+
+    pub const SEALED: u64 = u64::MAX;
+    /// It holds definitions that must outlast the events around them, and is never sealed.
+    pub const LASTING: u64 = 1 << 32;
+    /// It holds [slots](crate::live::in_flight), and is never sealed.
+    pub const IN_FLIGHT: u64 = 1 << 33;
 }
 
 /// The first chunk of a process, which has these fields in place of records.
@@ -39,12 +46,19 @@ pub mod header {
     pub const CHUNKS: usize = 13;
     /// 1 in the file that the sampler writes of a process, beside the process's own.
     pub const IS_SAMPLED: usize = 14;
+    /// Set by a flight recorder: records from before this time may have been overwritten.
+    pub const KEPT_FROM_NS: usize = 15;
     // Words that change often keep a cache line each.
     pub const FREE: usize = 16;
-    pub const SEALED: usize = 17;
+
     pub const SEQUENCE: usize = 18;
     /// Sealed chunks that the launcher has yet to move.
     pub const BACKLOG: usize = 19;
+    /// On standby, the number after that of the last [`Window`](crate::live::Window) acted on. 0 if the process does not listen.
+    pub const ANSWERED: usize = 20;
+    /// The last window in which it was traced.
+    pub const JOINED: usize = 21;
+    pub const FAULTS: usize = 22;
     pub const DISPATCHES_SUBMITTED: usize = 24;
     pub const DISPATCHES_COLLECTED: usize = 32;
     pub const COPIES_SUBMITTED: usize = 33;
@@ -78,6 +92,7 @@ pub enum Tally {
     SkewedTimes,
     LostSamples,
     UnkeptCode,
+    LostDriverEvents,
 }
 
 impl Tally {

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicU64;
@@ -86,6 +87,34 @@ pub fn prefetch<T>(word: *const T) {
 /// Leaves mapped words to the file alone, so that they no longer count as this process's memory.
 pub fn evict(words: &[AtomicU64]) {
     advise(words, libc::MADV_DONTNEED);
+}
+
+/// Opens a file of a live folder. That may be another user's, so a link is not followed.
+pub fn reopen(path: &Path) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(true)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)
+}
+
+/// Sleeps until the word is [woken](wake), unless its lower half differs from `value`.
+pub fn wait(word: &AtomicU64, value: u64) {
+    // SAFETY: the kernel only reads the word, and there is no timeout.
+    unsafe {
+        libc::syscall(
+            libc::SYS_futex,
+            word.as_ptr(),
+            libc::FUTEX_WAIT,
+            value as u32,
+            0_usize,
+        )
+    };
+}
+
+pub fn wake(word: &AtomicU64) {
+    // SAFETY: the kernel only takes the word's address.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
 }
 
 /// Claims disk space, so that a full disk is an error here and not `SIGBUS` at a later store.

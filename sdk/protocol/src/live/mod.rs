@@ -9,6 +9,7 @@ mod arena;
 mod control;
 pub mod definition;
 mod identity;
+pub mod in_flight;
 pub mod layout;
 mod mapping;
 pub mod piece;
@@ -16,9 +17,12 @@ pub mod record;
 mod writer;
 
 pub use arena::Arena;
-pub use control::{Control, Sighting, Tracing};
-pub use mapping::{Mapping, boottime_ns, is_held, prefetch, realtime_ns};
+pub use control::{Control, Sighting, Tracing, Window};
+pub use mapping::{Mapping, boottime_ns, free_bytes, is_held, prefetch, realtime_ns, reopen};
 pub use writer::{Place, Writer};
 
 /// Names the folder of a run's live files to the processes of that run.
 pub const FOLDER_VARIABLE: &str = "ROCPROF_LIVE_FOLDER";
+
+/// That of the file in which a flight recorder keeps a process's latest chunks, laid out as in its arena.
+pub const RING_EXTENSION: &str = "ring";

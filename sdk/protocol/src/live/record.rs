@@ -43,6 +43,12 @@ pub enum Kind {
     PcSample,
     /// While sampling, a dispatch has been written to a slot of a queue. Detail: the agent. Body: [`Slot`].
     Slot,
+    /// Body: that of a [slot](crate::live::in_flight).
+    InFlight,
+    /// Detail: the runtime's type of event. Body: [`Fault`].
+    Fault,
+    /// Detail: the driver's [event](crate::kfd) times 256, plus its operation. Body: [`DriverEvent`].
+    Driver,
 }
 
 pub mod activity {
@@ -118,6 +124,9 @@ impl Head {
             Barrier,
             PcSample,
             Slot,
+            InFlight,
+            Fault,
+            Driver,
         ];
         Some(Self {
             kind: *kinds.get(usize::from(word as u16).checked_sub(1)?)?,
@@ -279,6 +288,31 @@ pub struct Slot {
 impl Slot {
     /// Of a doorbell's position, only the bits within its page are sure to be the hardware's.
     pub const KEY_BITS: u64 = 0x1ff << 32 | 0x1ff_ffff;
+}
+
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Fault {
+    pub time_ns: u64,
+    pub address: u64,
+    pub agent: u32,
+    /// The runtime's bits.
+    pub reason: u32,
+}
+
+/// GPUs have the driver's ids, and the host has 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct DriverEvent {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub address: u64,
+    /// Bytes, or the number of events that were dropped.
+    pub size: u64,
+    pub gpu: u32,
+    /// That of a migration, which comes from `gpu`.
+    pub destination: u32,
+    pub error: i64,
 }
 
 #[inline]

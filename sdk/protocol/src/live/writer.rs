@@ -24,8 +24,7 @@ pub struct Place {
 /// Appends records to a chunk that no other thread writes. Dropping it seals the chunk.
 pub struct Writer<'a> {
     arena: &'a Arena,
-    tid: u32,
-    index: u32,
+    owner: u64,
     sequence: u64,
     /// Empty while there is no chunk.
     words: &'a [AtomicU64],
@@ -36,8 +35,18 @@ impl<'a> Writer<'a> {
     pub fn new(arena: &'a Arena, tid: u32) -> Self {
         Self {
             arena,
-            tid,
-            index: 0,
+            owner: tid.into(),
+            sequence: 0,
+            words: &[],
+            end: 0,
+        }
+    }
+
+    /// One whose chunks stay in the arena for as long as the process lasts.
+    pub fn lasting(arena: &'a Arena) -> Self {
+        Self {
+            arena,
+            owner: chunk::LASTING,
             sequence: 0,
             words: &[],
             end: 0,
@@ -110,18 +119,18 @@ impl<'a> Writer<'a> {
     #[cold]
     fn next_chunk(&mut self) -> Option<()> {
         self.seal();
-        let Some((index, words)) = self.arena.take(self.tid) else {
+        let Some((_, words)) = self.arena.take(self.owner) else {
             self.arena.tally(Tally::RecordsDropped, 1);
             return None;
         };
-        (self.index, self.words, self.end) = (index, words, chunk::RECORDS);
+        (self.words, self.end) = (words, chunk::RECORDS);
         self.sequence = words[chunk::SEQUENCE].load(Relaxed);
         Some(())
     }
 
     fn seal(&mut self) {
-        if !self.words.is_empty() {
-            self.arena.seal(self.index, self.words);
+        if !self.words.is_empty() && self.owner != chunk::LASTING {
+            self.arena.seal(self.words);
         }
         (self.words, self.sequence, self.end) = (&[], 0, 0);
     }

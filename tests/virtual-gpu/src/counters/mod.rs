@@ -29,6 +29,10 @@ impl Behaviour {
             .unwrap_or_default()
     }
 
+    pub fn driver_events(&self) -> impl Iterator<Item = &crate::events::DriverEvent> {
+        self.0.iter().flat_map(|section| &section.driver_events)
+    }
+
     pub fn duration_ns(&self) -> Option<u64> {
         self.0.iter().rev().find_map(|section| section.duration_ns)
     }

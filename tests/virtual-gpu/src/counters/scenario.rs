@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::rc::Rc;
 
+use crate::events::DriverEvent;
 use crate::fault;
 use crate::machine::{Gpu, read_text};
 use crate::sampling::Planted;
@@ -82,6 +83,7 @@ pub struct Section {
     is_for_another_gpu: bool,
     pub duration_ns: Option<u64>,
     pub samples: Vec<Planted>,
+    pub driver_events: Vec<DriverEvent>,
     pub amounts: BTreeMap<Event, Amount>,
 }
 
@@ -112,6 +114,9 @@ impl Section {
             ["duration_ns", ns] => return ns.parse().ok().map(|ns| self.duration_ns = Some(ns)),
             ["sample", offset, ref rest @ ..] => {
                 return Planted::parse(offset, rest).map(|line| self.samples.push(line));
+            }
+            ["driver", ref rest @ ..] => {
+                return DriverEvent::parse(rest).map(|event| self.driver_events.push(event));
             }
             [_, "total", number] => Amount::Total(Number::parse(number)?),
             [_, "each", number] => Amount::Each(Number::parse(number)?),

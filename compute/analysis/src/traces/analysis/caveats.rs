@@ -100,7 +100,7 @@ impl Analysis<'_> {
         let death = |process: &Process| match process.info.ending {
             Ending::Signal(signal) => Some(format!("Signal {signal} ended {}.", process.label())),
             Ending::StillRunning => Some(format!(
-                "The trace of {} stops short: it was still running when the files were written.",
+                "The trace of {} stops short: it was still running when its last records were taken.",
                 process.label()
             )),
             _ => None,

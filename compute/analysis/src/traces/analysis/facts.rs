@@ -107,6 +107,24 @@ impl Analysis<'_> {
         if let Some(peak) = self.memory.iter().find(|peak| peak.gpu.is_some()) {
             note(&mut facts, true, [("peak_memory", peak.peak_bytes as f64)]);
         }
+        let driver = &self.driver;
+        note(
+            &mut facts,
+            !driver.rows.is_empty(),
+            [
+                ("paging_time", driver.paging_ns),
+                ("evicted_time", driver.evicted_ns),
+                (
+                    "page_faults",
+                    driver.sum("page fault", |row| row.count as f64),
+                ),
+                ("evictions", driver.sum("queue", |row| row.count as f64)),
+                (
+                    "migrated",
+                    driver.sum("page migrate pagefault", |row| row.bytes.unwrap_or(0.0)),
+                ),
+            ],
+        );
         if let Some(steps) = &self.steps {
             note(
                 &mut facts,

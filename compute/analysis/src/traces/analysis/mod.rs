@@ -6,10 +6,12 @@ mod calls;
 mod caveats;
 mod code;
 mod copies;
+mod driver;
 mod facts;
 mod gaps;
 mod graph;
 mod host;
+mod in_flight;
 mod intervals;
 mod kernels;
 mod memory;
@@ -30,7 +32,9 @@ use std::thread;
 use rocprof_run::{Process, Run};
 
 use crate::traces::model::Model;
-use crate::traces::report::{Balance, Contents, KernelRow, MemoryPeak, Steps};
+use crate::traces::report::{
+    Balance, Contents, FaultRow, InFlightRow, KernelRow, MemoryPeak, Steps,
+};
 use crate::traces::rules::Rulebook;
 use crate::traces::{Report, Selection};
 use crate::{Error, Result, Subject, sort_by_stake};
@@ -56,6 +60,9 @@ struct Analysis<'a> {
     ranges: Ranges,
     memory: Vec<MemoryPeak>,
     balance: Option<Balance>,
+    in_flight: Vec<InFlightRow>,
+    faults: Vec<FaultRow>,
+    driver: driver::Driver,
 }
 
 impl Report {
@@ -84,6 +91,9 @@ impl Report {
             last_steps: last_steps.unwrap_or_default(),
             model: model?,
             memory: memory::peaks(&scope),
+            in_flight: in_flight::work(&scope),
+            faults: in_flight::faults(&scope),
+            driver: driver::Driver::new(&scope),
             balance: balance::of(&scope, &timeline),
             scope,
             kernels,
@@ -93,7 +103,12 @@ impl Report {
             timeline,
         };
         let report = analysis.into_report(&Rulebook::builtin()?, selection)?;
-        let rows = report.kernels.len() + report.calls.len() + report.ranges.len();
+        let rows = report.kernels.len()
+            + report.calls.len()
+            + report.ranges.len()
+            + report.in_flight.len()
+            + report.faults.len()
+            + report.driver.len();
         if rows + report.gpus.len() + report.memory.len() == 0
             && report.code.is_empty()
             && report.host.is_empty()
@@ -156,6 +171,7 @@ impl Analysis<'_> {
             &mut caveats,
         );
         sort_by_stake(&mut findings);
+        self.add_stoppages(rules, &mut findings);
         let steady_from_ns = self
             .timeline
             .steady_from_ns
@@ -184,6 +200,9 @@ impl Analysis<'_> {
             ranges: self.ranges.rows,
             memory: self.memory,
             balance: self.balance,
+            in_flight: self.in_flight,
+            faults: self.faults,
+            driver: self.driver.rows,
             findings,
             figures: overall.figures(),
         })

@@ -1,6 +1,7 @@
 //! The tables of a trace's report. A new one is a function, and a line in [`Report::tables`].
 
 mod code;
+mod driver;
 mod gpus;
 mod host;
 mod model;
@@ -19,6 +20,9 @@ impl Report {
         let path = self.predictions.critical_path.iter();
         let mut tables = Vec::from_iter(path.flat_map(|path| path.tables("critical_path")));
         tables.extend([
+            self.in_flight_table(),
+            self.fault_table(),
+            self.driver_table(),
             self.module_table(),
             self.python_line_table(),
             self.tree_table(),

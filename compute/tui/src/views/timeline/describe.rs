@@ -2,6 +2,7 @@
 
 use rocprof_analysis::quantity;
 
+use rocprof_run::Category;
 use rocprof_text::duration;
 
 use super::Timeline;
@@ -26,6 +27,19 @@ pub fn place(index: &Index, event: Event) -> String {
             sample.tid,
             format!("{:?}", sample.activity).to_lowercase()
         ),
+        Record::Range(span) if span.thread() == Some(0) || span.category() == Category::Fault => {
+            let known = span.arguments().filter_map(|(name, value)| {
+                Some(format!(
+                    "{} {}",
+                    name.replace('_', " "),
+                    value
+                        .text()
+                        .map(str::to_owned)
+                        .or(value.number().map(|number| number.to_string()))?
+                ))
+            });
+            Vec::from_iter(known).join(", ")
+        }
         Record::Call(span) | Record::Range(span) => span
             .thread()
             .map_or("process".to_owned(), |tid| format!("thread {tid}")),

@@ -53,7 +53,7 @@ impl Chunks {
             is_only_sampled: true,
         };
         for files in parts {
-            chunks.add(files.stored.as_deref(), files.live.as_deref())?;
+            chunks.add(files)?;
         }
         match (chunks.header.is_empty(), chunks.damage.count) {
             (false, _) => Ok(Some(chunks)),
@@ -62,10 +62,11 @@ impl Chunks {
         }
     }
 
-    fn add(&mut self, stored: Option<&Path>, live: Option<&Path>) -> Result<()> {
+    fn add(&mut self, files: &Files) -> Result<()> {
+        let [ring, stored, live] = [&files.ring, &files.stored, &files.live].map(Option::as_deref);
         self.is_running |= live.is_some_and(is_held);
         let mut latest = BTreeMap::new();
-        for (path, is_live) in [(stored, false), (live, true)] {
+        for (path, is_live) in [(ring, true), (stored, false), (live, true)] {
             let Some(path) = path else { continue };
             // A launcher killed while storing a chunk has left it whole in the live file.
             let cut = self.walk(path, is_live, &mut latest)?;
@@ -135,7 +136,12 @@ impl Chunks {
         let (file, path) = &self.files[location.file];
         words.resize(location.words, 0);
         file.read_exact_at(bytemuck::cast_slice_mut(words), location.offset)
-            .map_err(at(path))
+            .map_err(at(path))?;
+        // A process that is still running may have used the chunk again since it was found.
+        if words[chunk::SEQUENCE] != location.sequence {
+            words.truncate(chunk::RECORDS);
+        }
+        Ok(())
     }
 
     pub fn note_damage(&mut self, location: Location, cause: &str) {

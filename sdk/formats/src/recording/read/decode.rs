@@ -12,13 +12,15 @@ use rocprof_events::{MemoryCopy, Origin, Process, QueueId, Result, Scratch, Scra
 use rocprof_protocol::live::definition::Shape;
 use rocprof_protocol::live::record::{self, Close, Head, Interval, Kind, close, marker};
 
-use super::agents;
 use super::counters::Evaluator;
+use super::cut::Cut;
 use super::hip::Hip;
+use super::in_flight::InFlight;
 use super::index::Index;
 use super::notices::{self, Irregular};
 use super::pc_samples::Sampled;
 use super::tables::Tables;
+use super::{agents, driver};
 
 /// No function of the tables has as many.
 const ARGUMENT_LIMIT: usize = 20;
@@ -33,6 +35,8 @@ pub struct Decoder<'a> {
     irregular: Irregular,
     evaluator: Evaluator<'a>,
     hip: Hip,
+    in_flight: InFlight,
+    cut: Cut,
     sampled: Sampled,
 }
 
@@ -49,16 +53,21 @@ impl<'a> Decoder<'a> {
         process: Process,
         tables: Tables,
         index: &'a Index,
-        evaluator: Evaluator<'a>,
-        hip: Hip,
+        (evaluator, hip, in_flight): (Evaluator<'a>, Hip, InFlight),
+        cut: Cut,
     ) -> Self {
-        let stops = index.closes.iter().filter(|(by, _)| *by == close::RANGE_ID);
+        let stops = index
+            .closes
+            .iter()
+            .filter(|(by, _)| *by == close::RANGE_ID && cut.from_ns == 0);
         Self {
             process,
             tables,
             index,
             evaluator,
             hip,
+            in_flight,
+            cut,
             sampled: Sampled::default(),
             allocated: HashMap::new(),
             argument_sets: HashMap::new(),
@@ -69,16 +78,37 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Process {
+    pub fn finish(mut self, sink: &mut dyn Sink) -> Result<Process> {
+        self.in_flight.emit_until(u64::MAX, &self.process, sink)?;
         self.process
             .notices
             .extend(notices::of_events(&self.irregular));
         self.process.notices.extend(self.evaluator.finish());
-        self.process
+        Ok(self.process)
+    }
+
+    /// Whether a record from before the cut is of a call or a range of a thread that lasts beyond it.
+    #[cold]
+    fn crosses_cut(&self, head: Head, body: &[u64]) -> bool {
+        let is_nested = head.kind == Kind::Call
+            || (head.kind == Kind::Marker && head.detail != marker::PROCESS_RANGE);
+        let end_ns = match *body {
+            [start_ns, 0, id, ..] => self
+                .index
+                .close(close::CORRELATION, id, start_ns)
+                .map_or(u64::MAX, |close| close.end_ns),
+            [_, end_ns, ..] => end_ns,
+            _ => 0,
+        };
+        self.cut.has_ends && is_nested && end_ns > self.cut.from_ns
     }
 
     #[inline]
     pub fn emit(&mut self, tid: u32, head: Head, body: &[u64], sink: &mut dyn Sink) -> Result<()> {
+        if body[0] < self.cut.from_ns && !self.crosses_cut(head, body) {
+            return Ok(());
+        }
+        self.in_flight.emit_until(body[0], &self.process, sink)?;
         let mut send = |process: &Process, event: Event<'_>| sink.event(process, &event);
         let sent = match head.kind {
             Kind::Call => self.call(tid, head.detail, body, sink),
@@ -87,6 +117,8 @@ impl<'a> Decoder<'a> {
                 let node = self.process[agent].node_id;
                 self.hip.barrier(&mut self.process, node, barrier, sink)
             }),
+            Kind::Driver => record::fixed(body)
+                .and_then(|event| driver::emit_event(&mut self.process, head.detail, event, sink)),
             Kind::Slot => record::fixed(body)
                 .map(|&slot| self.sampled.submit(head.detail, slot))
                 .map(Ok),
@@ -146,7 +178,7 @@ impl<'a> Decoder<'a> {
         };
         Outcome {
             span: span(
-                interval.start_ns,
+                interval.start_ns.max(self.cut.from_ns),
                 close.map_or(end_ns, |close| close.end_ns),
             ),
             close,

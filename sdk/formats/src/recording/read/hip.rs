@@ -10,7 +10,7 @@ use rocprof_events::{
 use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::record::{self, Dispatch, Interval, Kind};
 
-use super::chunks::{Chunks, records};
+use super::chunks::Chunks;
 use super::index::Index;
 use super::tables::Tables;
 use crate::activity::{Activity, GRAPH_NODE, HIP_EVENT, HIP_GRAPH};
@@ -76,27 +76,22 @@ impl Hip {
             let signature = tables.functions.get(row as usize).and_then(Option::as_ref);
             signature.is_some_and(|signature| process[signature.index].name.starts_with(LAUNCH))
         };
-        let mut words = Vec::new();
+
         for kind in [Kind::Call, Kind::Dispatch]
             .into_iter()
             .filter(|_| tracing.has(Tracing::HIP_GRAPHS))
         {
-            for &(_, location) in &index.starts {
-                chunks.read(location, &mut words)?;
-                for (_, head, body) in records(&words).filter(|(_, head, _)| head.kind == kind) {
-                    match kind {
-                        Kind::Call if is_launch(head.detail) => {
-                            let call = record::fixed::<Interval>(body);
-                            hip.launches
-                                .extend(call.map(|call| (call.correlation, Launch::default())));
-                        }
-                        Kind::Dispatch => {
-                            record::fixed(body).into_iter().for_each(|it| hip.count(it))
-                        }
-                        _ => {}
-                    }
+            index.each_record(chunks, |_, head, body| match head.kind {
+                Kind::Call if kind == Kind::Call && is_launch(head.detail) => {
+                    let call = record::fixed::<Interval>(body);
+                    hip.launches
+                        .extend(call.map(|call| (call.correlation, Launch::default())));
                 }
-            }
+                Kind::Dispatch if kind == Kind::Dispatch => {
+                    record::fixed(body).into_iter().for_each(|it| hip.count(it))
+                }
+                _ => {}
+            })?;
         }
         Ok(hip)
     }
@@ -173,7 +168,7 @@ impl Hip {
             let launched = (call.tid, call.correlation, call.span);
             return emit(
                 process,
-                (Domain::HipGraph, HIP_GRAPH.operations[1]),
+                (Domain::HipGraph, HIP_GRAPH.operations[1], HIP_GRAPH.fields),
                 launched,
                 &numbers,
                 sink,
@@ -213,7 +208,7 @@ impl Hip {
         };
         emit(
             process,
-            (Domain::HipEvent, name),
+            (Domain::HipEvent, name, HIP_EVENT.fields),
             (call.tid, CorrelationId(id), span),
             &numbers,
             sink,
@@ -252,9 +247,10 @@ impl Hip {
     }
 }
 
-fn emit(
+/// Gives the sink a record of what a GPU or the driver did, with these fields.
+pub fn emit(
     process: &mut Process,
-    (domain, name): (Domain, &str),
+    (domain, name, fields): (Domain, &str, &[&str]),
     (tid, correlation, span): (u32, CorrelationId, Span),
     numbers: &[u64],
     sink: &mut dyn Sink,
@@ -264,9 +260,7 @@ fn emit(
         .iter()
         .rposition(|function| function.name == name);
     let position = known.unwrap_or_else(|| {
-        let parameters = Activity::of(domain.into())
-            .map(Activity::parameters)
-            .unwrap_or_default();
+        let parameters = Activity::parameters_of(fields);
         process.functions.push(Function {
             domain,
             name: name.to_owned(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rocprof_events::Result;
 use rocprof_protocol::live::definition::{Definition, PART_HEAD_WORDS};
+use rocprof_protocol::live::in_flight;
 use rocprof_protocol::live::layout::chunk;
 use rocprof_protocol::live::record::{self, Close, Dispatch, Head, Interval, Kind, marker};
 
@@ -22,6 +23,11 @@ pub struct Index {
     /// The id, the caller's id and the innermost location of each call stack, by id.
     pub stacks: Vec<(u32, u32, u64)>,
     pub latest_ns: u64,
+    /// The latest start of any event.
+    pub last_start_ns: u64,
+    pub in_flight: Vec<in_flight::Body>,
+    /// With the runtime's type of event.
+    pub faults: Vec<(u32, record::Fault)>,
     pub dispatches: u64,
     pub copies: u64,
     /// The time of all dispatches of each kernel, by its number.
@@ -41,6 +47,7 @@ impl Index {
             let (mut earliest_ns, mut end) = (None::<u64>, chunk::RECORDS);
             for (position, head, body) in records(&words) {
                 if let Some(start_ns) = index.note(head, body) {
+                    index.last_start_ns = index.last_start_ns.max(start_ns);
                     earliest_ns = Some(earliest_ns.map_or(start_ns, |ns| ns.min(start_ns)));
                 }
                 end = position + 1 + body.len();
@@ -85,6 +92,17 @@ impl Index {
                 return Some(body[0]);
             }
             Kind::Copy => self.copies += 1,
+            Kind::InFlight => {
+                self.in_flight
+                    .extend(body.first_chunk().filter(|_| body[0] != 0));
+                self.latest_ns = self.latest_ns.max(body[0]);
+                return None;
+            }
+            Kind::Fault => {
+                self.faults.push((head.detail, *record::fixed(body)?));
+                self.latest_ns = self.latest_ns.max(body[0]);
+                return None;
+            }
             Kind::Stacks => {
                 let mut caller = body[0] as u32;
                 for (id, &place) in (head.detail..=u32::MAX).zip(&body[1..]) {
@@ -145,6 +163,20 @@ impl Index {
                         .insert(label, String::from_utf8_lossy(text).into_owned());
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A further pass over the chunks that hold events, with each record's thread.
+    pub fn each_record(
+        &self,
+        chunks: &Chunks,
+        mut visit: impl FnMut(u32, Head, &[u64]),
+    ) -> Result<()> {
+        let mut words = Vec::new();
+        for &(_, location) in &self.starts {
+            chunks.read(location, &mut words)?;
+            records(&words).for_each(|(_, head, body)| visit(words[chunk::TID] as u32, head, body));
         }
         Ok(())
     }

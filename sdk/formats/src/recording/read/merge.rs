@@ -23,8 +23,12 @@ struct Loaded {
 impl Loaded {
     fn fill(&mut self, chunks: &Chunks, location: Location) -> Result<()> {
         chunks.read(location, &mut self.words)?;
-        let is_event =
-            |head: Head| !matches!(head.kind, Kind::Definition | Kind::Close | Kind::Stacks);
+        let is_event = |head: Head| {
+            !matches!(
+                head.kind,
+                Kind::Definition | Kind::Close | Kind::Stacks | Kind::InFlight | Kind::Fault
+            )
+        };
         let events = records(&self.words).filter(|&(_, head, _)| is_event(head));
         self.events
             .extend(events.map(|(position, _, body)| (body[0], position)));

@@ -3,8 +3,11 @@
 mod agents;
 mod chunks;
 mod counters;
+mod cut;
 mod decode;
+mod driver;
 mod hip;
+mod in_flight;
 mod index;
 mod merge;
 mod notices;
@@ -20,13 +23,15 @@ use std::path::{Path, PathBuf};
 use rocprof_events::{Process, Result, Sink};
 use rocprof_protocol::live::definition::kind;
 use rocprof_protocol::live::record::location;
-use rocprof_protocol::live::{Arena, Control, Tracing, piece};
+use rocprof_protocol::live::{Arena, Control, RING_EXTENSION, Tracing, piece};
 
 use self::chunks::Chunks;
 pub use self::counters::COUNTER_FAILURES;
 use self::counters::{Evaluator, Models};
+use self::cut::Cut;
 use self::decode::Decoder;
 use self::hip::Hip;
+use self::in_flight::InFlight;
 use self::index::Index;
 use self::parts::Files;
 use crate::recording::{
@@ -83,6 +88,9 @@ impl Recording {
                 Some(Arena::EXTENSION) => {
                     processes.entry((began_ns, stem)).or_default().live = Some(path)
                 }
+                Some(RING_EXTENSION) => {
+                    processes.entry((began_ns, stem)).or_default().ring = Some(path)
+                }
                 _ => {}
             }
         }
@@ -114,7 +122,7 @@ impl Recording {
             .processes
             .iter()
             .flatten()
-            .filter_map(|files| files.stored.as_ref());
+            .flat_map(|files| files.stored.iter().chain(&files.ring));
         stored
             .filter_map(|path| path.metadata().ok())
             .map(|file| file.len())
@@ -124,7 +132,9 @@ impl Recording {
     /// Returns for each code object that has pieces a number that stands for them all.
     fn add_pieces(&self, process: &mut Process, index: &Index) -> BTreeMap<u64, u64> {
         let mut names = BTreeMap::<u64, u64>::new();
-        for definition in index.definitions_of(kind::CODE_PIECE) {
+        // A program on standby keeps code whether or not an attached command wants it.
+        let is_wanted = Tracing(self.manifest.tracing).has(Tracing::CODE);
+        for definition in index.definitions_of(kind::CODE_PIECE).filter(|_| is_wanted) {
             let [id, name] = [0, 1].map(|at| index::number(definition, at));
             let [stored, live] = [&self.folder, &self.manifest.live_folder]
                 .map(|folder| folder.join(piece::file_name(name)));
@@ -196,6 +206,10 @@ impl Recording {
                 tables::build(&self.manifest, &chunks, &index, self.kernel_names);
             tables.stacks = stacks::build(&mut process, &index, &symbols);
             process.notices = notices::of_recording(&chunks, &index);
+            let cut = Cut::of(&self.manifest, &chunks, &index);
+            process.span.start_ns = process.span.start_ns.max(cut.from_ns);
+            process.notices.extend(cut.notice(&self.manifest));
+            let in_flight = InFlight::new(&chunks, &index, &mut process, &tables, cut)?;
             let names = self.add_pieces(&mut process, &index);
             let making = self
                 .lister
@@ -212,11 +226,13 @@ impl Recording {
             )?;
             sink.begin(&process)?;
             let starts = std::mem::take(&mut index.starts);
-            let mut decoder = Decoder::new(process, tables, &index, evaluator, hip);
+            let mut decoder =
+                Decoder::new(process, tables, &index, (evaluator, hip, in_flight), cut);
             merge::in_order(&chunks, starts, advance, |tid, head, body| {
                 decoder.emit(tid, head, body, sink)
             })?;
-            sink.end(&decoder.finish())?;
+            let process = decoder.finish(sink)?;
+            sink.end(&process)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use rocprof_protocol::live::layout::{Tally, header};
 use super::chunks::Chunks;
 use super::index::{Index, number, text};
 
-const TALLIES: [(Tally, &str, &str); 15] = [
+const TALLIES: [(Tally, &str, &str); 16] = [
     (
         Tally::RecordsDropped,
         "records_dropped",
@@ -83,6 +83,11 @@ const TALLIES: [(Tally, &str, &str); 15] = [
         "unkept_code",
         "kernels cannot be disassembled: the program had given up their code object before they first ran, or ROCPROF_TMPDIR had no room for it",
     ),
+    (
+        Tally::LostDriverEvents,
+        "lost_driver_events",
+        "events of the driver are missing because it dropped them, or wrote them in a way that we do not know",
+    ),
 ];
 
 /// What decoding a process's events comes across.
@@ -119,7 +124,7 @@ pub fn of_recording(chunks: &Chunks, index: &Index) -> Vec<Notice> {
                 index.dispatches,
             ),
             "unfinished_dispatches",
-            "dispatches are missing because the process ended before they were seen to finish",
+            "dispatches had not been seen to finish when the recording ended, and have no times",
         ),
         (
             missing(
@@ -128,7 +133,7 @@ pub fn of_recording(chunks: &Chunks, index: &Index) -> Vec<Notice> {
                 index.copies,
             ),
             "unfinished_copies",
-            "copies are missing because the process ended before they were seen to finish",
+            "copies had not been seen to finish when the recording ended, and have no times",
         ),
         (chunks.damage.count, "damaged_chunks", &damage),
     ];

@@ -12,6 +12,8 @@ use rocprof_protocol::live::layout::header;
 pub struct Files {
     pub stored: Option<PathBuf>,
     pub live: Option<PathBuf>,
+    /// A flight recorder's, which holds what came before the others.
+    pub ring: Option<PathBuf>,
 }
 
 impl Files {

@@ -95,10 +95,10 @@ fn identity(manifest: &Manifest, chunks: &Chunks, index: &Index) -> Process {
     let field = |at: usize| chunks.header[at];
     let last_seen = [header::START_NS, header::EXIT_NS, header::LEFT_RUNNING_NS];
     // We notice a little late that a process has gone, so that time serves only for want of an exit.
-    let gone_ns = if field(header::EXIT_NS) == 0 {
-        field(header::GONE_NS)
-    } else {
-        0
+    let gone_ns = match field(header::EXIT_NS) | field(header::LEFT_RUNNING_NS) {
+        0 if chunks.is_running => rocprof_protocol::live::boottime_ns(),
+        0 => field(header::GONE_NS),
+        _ => 0,
     };
     let mut process = Process {
         pid: field(header::PID) as u32,
@@ -186,6 +186,9 @@ fn add_function(process: &mut Process, definition: &Definition) -> Option<Signat
         domain::OPENMP => Domain::OpenMp,
         domain::PTHREAD => Domain::Pthread,
         domain::PYTHON => Domain::Python,
+        domain::OPENCL => Domain::OpenCl,
+        domain::ROCDECODE => Domain::RocDecode,
+        domain::ROCJPEG => Domain::RocJpeg,
         _ => return None,
     };
     let signature = Signature {

@@ -26,7 +26,7 @@ struct Request {
 fn request() -> Option<&'static Request> {
     static REQUEST: OnceLock<Option<Request>> = OnceLock::new();
     let read = || {
-        let run = process::run().filter(|run| run.tracing.has(Tracing::COUNTERS))?;
+        let run = process::run().filter(|run| run.prepared.has(Tracing::COUNTERS))?;
         let text = fs::read(run.control.folder().join(Counting::FILE_NAME)).ok()?;
         let counting: Counting = serde_json::from_slice(&text).ok()?;
         let selector = Mutex::new((Selector::new(&counting.selection).ok()?, Vec::new()));

@@ -13,6 +13,7 @@ use rocprof_abi::hsa::{
 };
 use rocprof_abi::hsa::{PACKET_BARRIER_AND, PacketWords, dependency_of};
 
+use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::record::Dispatch;
 
 use super::aqlprofile::Packets;
@@ -23,7 +24,7 @@ use super::{Gpu, READ_PATIENCE, fail, tool_wishes};
 use crate::hsa::completion::LiveSignal;
 use crate::hsa::ring::{Ring, Shadow};
 use crate::process::lock;
-use crate::subscribers::{Audience, Subscriber};
+use crate::subscribers::{Audience, Subscriber, recorder};
 
 /// The most that one packet of the program's becomes, with the packet that enables counting.
 const LONGEST: u64 = 9;
@@ -96,7 +97,9 @@ impl Relay {
     /// Decides how the dispatch at `index` of the shadow ring is to run.
     pub fn admit(&mut self, index: u64, dispatch: &Dispatch, audience: &mut Audience) -> Admitted {
         let Dispatch { id, kernel, .. } = *dispatch;
-        let is_offered = audience.is_recorded && self.gpu.recorder_groups > 0;
+        let is_offered = audience.is_recorded
+            && self.gpu.recorder_groups > 0
+            && recorder::wanted().has(Tracing::COUNTERS);
         let group = is_offered
             .then(|| group_for(id, kernel, &self.gpu))
             .flatten();

@@ -49,7 +49,7 @@ struct Object {
 }
 
 fn is_wanted() -> bool {
-    recorder::wanted().has(Tracing::CODE)
+    recorder::prepared().has(Tracing::CODE)
 }
 
 /// Tells the launcher which ROCm the program uses.

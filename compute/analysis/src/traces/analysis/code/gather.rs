@@ -178,8 +178,12 @@ fn listings_of(
         .filter(|instruction| run.strings[instruction.text].is_empty())
     {
         if let Some(address) = instruction.address {
-lacking.entry(address.code_object).or_default().addresses.insert(address.offset);
-}
+            lacking
+                .entry(address.code_object)
+                .or_default()
+                .addresses
+                .insert(address.offset);
+        }
     }
     for (id, wanted) in lacking {
         let object = process

@@ -143,7 +143,9 @@ fn charge_waits(code: &mut KernelCode, ops: &[Op<'_>], flow: &Flow) {
     }
 }
 
-fn is_system(file: &str) -> bool { SYSTEM_FOLDERS.iter().any(|folder| file.contains(folder)) }
+fn is_system(file: &str) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| file.contains(folder))
+}
 
 fn own_place<'a>(listing: &'a Listing, instruction: &Instruction) -> Option<&'a Place> {
     let is_own = |place: &&Place| !is_system(&place.file);
@@ -168,9 +170,10 @@ fn add_lines(code: &mut KernelCode, recorded: Option<SystemTime>) {
     }
     for (file, mut lines) in files {
         // A listing of ours has the text unless the file had changed since it was compiled.
-// The headers of this machine may be of another release.
+        // The headers of this machine may be of another release.
         let on_disk = || {
-            (listing.resources.is_none() && !is_system(file)).then(|| from_disk(Path::new(file), &lines.keys().copied().collect(), recorded?))?
+            (listing.resources.is_none() && !is_system(file))
+                .then(|| from_disk(Path::new(file), &lines.keys().copied().collect(), recorded?))?
         };
         let texts = listing
             .sources

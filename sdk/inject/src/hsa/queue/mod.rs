@@ -5,27 +5,33 @@
 //! real index. No packet is added, removed or reordered. (The runtime's own intercept queue would
 //! copy them, and overflows a buffer in doing so on ROCm 7.2.)
 
+mod following;
+mod waits;
+
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::{iter, mem};
 
 use rocprof_abi::hsa::{Agent, HEADER_BARRIER, PACKET_INVALID, Packet, Signal};
+use rocprof_protocol::live::in_flight::{Slots, Work};
 use rocprof_protocol::live::layout::Tally;
 use rocprof_protocol::live::record::Dispatch;
 use rocprof_protocol::live::{Tracing, prefetch};
 use rocprof_protocol::tool::Notice;
 
+pub use self::following::follow_all;
+pub use self::waits::note_waits;
 use super::authors::Authors;
 use super::completion::{Completion, LiveSignal};
 use super::counting::{self, Relay};
 use super::flights::{Collecting, Flight, Gone};
 use super::ring::Ring;
-use super::{agents, code, is_active, kept_code, pc_sampling};
+use super::{agents, code, collector, is_active, kept_code, pc_sampling};
 use crate::numbering::Cache;
 use crate::process::{self, is_locked, lock};
 use crate::subscribers::{Audience, recorder};
-use crate::thread;
+use crate::{opencl, thread};
 
 /// How long valid packets may wait for a doorbell before we suppose that it bypassed the API.
 const DOORBELL_PATIENCE_NS: u64 = 250_000_000;
@@ -45,6 +51,7 @@ pub struct Queue {
     real_address: AtomicUsize,
     doorbell: AtomicU64,
     pub write_index: AtomicU64,
+    is_followed: AtomicBool,
     pub authors: Authors,
     /// How many dispatches the GPU has been given, and how many of those we are done with. Each is
     /// changed only under one of the locks, which saves a launch an atomic addition.
@@ -72,6 +79,8 @@ struct Submitting {
     /// A cooperative or counted queue is handed to several callers, and each gives it back.
     users: u32,
     published: u64,
+    /// Packets before this index were the GPU's before the queue was followed.
+    followed_from: u64,
     /// Slots before this index no longer hold a packet of the lap before.
     free_until: u64,
     /// Packets before this index have had their doorbell.
@@ -86,6 +95,8 @@ struct Submitting {
     kernels: Cache<64>,
     signals: Vec<LiveSignal>,
     fresh: Vec<Flight>,
+    slots: Slots<'static>,
+    wait: waits::Wait,
 }
 
 impl Submitting {
@@ -154,8 +165,9 @@ pub fn behind(real_address: usize) -> Option<&'static Queue> {
 
 /// Starts to follow a queue that the runtime has just handed out. Returns what the program is to get.
 pub fn adopt(hardware: Ring) -> usize {
-    static LAST_ID: Mutex<u32> = Mutex::new(0);
-    let mut last_id = lock(&LAST_ID);
+    static LAST_ID: AtomicU32 = AtomicU32::new(0);
+    // Queues are adopted one at a time.
+    let are_followed = lock(&following::ARE_FOLLOWED);
     let handle = hardware.agent;
     // Each caller's handle of a counted queue is another, but the doorbell is the hardware's.
     if let Some(shared) = with_doorbell(hardware.doorbell) {
@@ -167,21 +179,25 @@ pub fn adopt(hardware: Ring) -> usize {
     if !hardware.enable_profiling() {
         return hardware.address();
     }
-    *last_id += 1;
+
     let is_sampled = pc_sampling::start(handle);
     let (queue, published) = (vacancy(hardware.size), hardware.write_index());
     let relay = Relay::new(hardware, handle);
     let ring = relay.as_ref().map_or(hardware, Relay::shadow);
+    let slots = mem::take(&mut lock(&queue.collecting).slots);
     *lock(&queue.submitting) = Some(Submitting {
         ring,
         relay,
         identity: Identity {
-            id: *last_id,
+            id: LAST_ID.fetch_add(1, Relaxed) + 1,
             agent: agents::of(handle).number,
             handle,
         },
         users: 1,
         published,
+        followed_from: 0,
+        slots: Slots(slots),
+        wait: waits::Wait::default(),
         free_until: 0,
         rung_until: 0,
         is_bypassed: false,
@@ -193,6 +209,7 @@ pub fn adopt(hardware: Ring) -> usize {
         fresh: Vec::new(),
     });
     queue.write_index.store(published, Relaxed);
+    queue.is_followed.store(*are_followed, Relaxed);
     queue.real_address.store(hardware.address(), Relaxed);
     queue.doorbell.store(ring.doorbell.0, Release);
     queue.address.store(ring.address(), Release);
@@ -211,6 +228,7 @@ fn vacancy(ring_size: u64) -> &'static Queue {
         real_address: AtomicUsize::new(0),
         doorbell: AtomicU64::new(0),
         write_index: AtomicU64::new(0),
+        is_followed: AtomicBool::new(false),
         authors: Authors::new(ring_size),
         submitted: AtomicUsize::new(0),
         settled: AtomicUsize::new(0),
@@ -227,6 +245,11 @@ fn vacancy(ring_size: u64) -> &'static Queue {
 impl Queue {
     pub fn identity(&self) -> Option<Identity> {
         lock(&self.submitting).as_ref().map(|state| state.identity)
+    }
+
+    #[inline]
+    pub fn real_address(&self) -> usize {
+        self.real_address.load(Relaxed)
     }
 
     pub fn outstanding(&self) -> usize {
@@ -258,12 +281,15 @@ impl Queue {
 
     #[inline]
     fn answer(&self, state: &mut Submitting, index: u64) {
+        if !self.is_followed() {
+            return state.ring.ring_doorbell(index);
+        }
         state.rung_until = state.rung_until.max(index.saturating_add(1));
         if self.publish(state) || state.relay.is_some() {
             return;
         }
         self.notice_bypass(state);
-        if state.is_bypassed {
+        if state.is_bypassed || index < state.followed_from {
             state.ring.ring_doorbell(index.min(state.published - 1));
         }
     }
@@ -272,8 +298,8 @@ impl Queue {
     /// can only be counted. Such a producer may write the hardware's doorbell too, and call no hook.
     fn notice_bypass(&self, state: &mut Submitting) {
         let real_index = match state.relay {
-            None => state.ring.write_index(),
-            Some(_) => return,
+            None if self.is_followed() => state.ring.write_index(),
+            _ => return,
         };
         if real_index > state.published {
             let packets = real_index - state.published;
@@ -287,7 +313,11 @@ impl Queue {
     /// after its doorbell, or whose doorbell was not rung through the API.
     pub fn nudge(&self, now_ns: u64) {
         let mut state = lock(&self.submitting);
-        let Some(state) = state.as_mut() else { return };
+        let Some(state) = state.as_mut().filter(|_| self.is_followed()) else {
+            return;
+        };
+        // Launches into a busy queue do not read the clock, and their age must still be known.
+        state.submitted_ns = state.submitted_ns.max(now_ns);
         state
             .relay
             .iter_mut()
@@ -357,17 +387,18 @@ impl Queue {
             return state.note_slot(None);
         }
         let numbering = thread.process.filter(|_| !audience.is_empty());
+        let kernel = code::KERNELS
+            .find_and_tell(
+                packet.kernel_object,
+                &state.kernels,
+                kept_code::note_dispatch,
+            )
+            .unwrap_or(0);
         let record = Dispatch {
             id: numbering.map_or(0, |process| process.last_dispatch.fetch_add(1, Relaxed) + 1),
-            origin,
+            origin: opencl::origin(kernel, origin),
             label,
-            kernel: code::KERNELS
-                .find_and_tell(
-                    packet.kernel_object,
-                    &state.kernels,
-                    kept_code::note_dispatch,
-                )
-                .unwrap_or(0),
+            kernel,
             queue: state.identity.id,
             agent: state.identity.agent,
             lds_bytes: packet.group_segment_bytes,
@@ -402,8 +433,16 @@ impl Queue {
             .wrapping_add(state.fresh.len() + 2)
             .cast::<[u8; 64]>();
         (0..size_of::<Flight>().div_ceil(64)).for_each(|line| prefetch(later.wrapping_add(line)));
+        let slot = audience
+            .is_recorded
+            .then(|| state.slots.take(process::arena))
+            .flatten();
+        slot.inspect(|slot| {
+            slot.fill(state.submitted_ns, Work::Dispatch(state.published), &record)
+        });
         let flight = Flight {
             completion,
+            slot,
             index: state.published,
             has_barrier: header & HEADER_BARRIER != 0,
             submitted_ns: state.submitted_ns,
@@ -431,6 +470,7 @@ impl Queue {
             has_barrier: header & HEADER_BARRIER != 0,
             submitted_ns: thread.clock.now_ns(),
             _admitted: None,
+            slot: None,
             audience: Audience::default(),
             record: Dispatch {
                 origin: self.authors.of(state.published, thread).0,
@@ -482,6 +522,7 @@ impl Queue {
         let state = guard.as_mut()?;
         mem::swap(&mut state.fresh, &mut collecting.incoming);
         state.signals.append(&mut collecting.signals);
+        state.slots.0.append(&mut collecting.slots);
         let read_index = state
             .relay
             .as_ref()
@@ -514,9 +555,21 @@ impl Queue {
         self.address.store(0, Release);
         self.doorbell.store(0, Release);
         self.settle(collecting.abandon(|_| true));
-        let spent = mem::take(&mut *collecting).signals;
+        let Collecting {
+            signals: spent,
+            mut slots,
+            ..
+        } = mem::take(&mut *collecting);
         let mut state = lock(&self.submitting).take();
-        state.iter_mut().for_each(|state| self.notice_bypass(state));
+        if let Some(state) = &mut state {
+            self.notice_bypass(state);
+            if !collector::is_stopping() {
+                state.end_wait();
+            }
+            slots.append(&mut state.slots.0);
+        }
+        // The next queue in this place takes them.
+        collecting.slots = slots;
         let unused = state.map(|state| state.signals);
         spent
             .into_iter()
