@@ -360,7 +360,7 @@
       <message>Its waves mostly wait for global memory.</message>
       <advice>If it already moves its bytes near the GPU's bandwidth, only fewer bytes help; rocprof-compute profile says whether it does. If not, keep more loads under way or more waves on each SIMD.</advice>
     </rule>
-    <rule name="spills-in-loop" kind="waste" title="Spills inside a loop" when="$costs_some" stake="0">
+    <rule name="spills-in-loop" kind="waste" title="Spills inside a loop" when="$is_certain and COALESCE($share >= 2, 1)" stake="0">
       <message>Instructions in a loop that read or write scratch memory, which is as slow as global memory: {count}.</message>
       <advice>Keep fewer values live at once: smaller tiles, less unrolling, or a looser __launch_bounds__. A local array stays in registers only if its indices are constants.</advice>
     </rule>

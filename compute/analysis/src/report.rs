@@ -6,7 +6,7 @@ use rocprof_metrics::panels::Id;
 
 use crate::evaluator::Evaluator;
 use crate::kernels::known_time;
-use crate::table::{Kind, Length, Measure, Table};
+use crate::table::{Interned, Kind, Length, Measure, Table};
 use crate::{Analysis, Diagnosis, Kernel, Machine, MemoryChart, Options, Reason, Roofline};
 
 /// Rows of the speed of light that seldom matter, or that the memory chart shows, by how they begin.
@@ -57,6 +57,41 @@ pub struct Focus {
 }
 
 impl Analysis<'_> {
+    /// The chosen dispatches, with a column for each counter as it was recorded.
+    pub fn dispatch_counters(&self) -> Table {
+        let workload = self.workload();
+        let dispatch = |&row: &usize| workload.dispatches()[row];
+        let mut table = Table::of(
+            self.rows(),
+            "counters",
+            "Each counted dispatch, with a column for each counter",
+        )
+        .data(Kind::Index, "dispatch_id", |row| dispatch(row).id)
+        .data(Kind::Index, "gpu", |row| dispatch(row).gpu)
+        .data(Kind::Kernel, "name", |row| {
+            Interned(Some(&workload.kernels()[dispatch(row).kernel]))
+        })
+        .data(Kind::Time, "duration_ns", |&row| {
+            workload
+                .durations_ns()
+                .get(row)
+                .copied()
+                .filter(|ns| !ns.is_nan())
+        });
+        let own = ["dispatch_id", "gpu", "name", "duration_ns"];
+        for (at, name) in workload
+            .frame
+            .names()
+            .enumerate()
+            .filter(|(_, name)| !name.starts_with('$') && !own.contains(name))
+        {
+            table = table.data(Kind::Count, name, |&row| {
+                Some(workload.frame.column(at)[row]).filter(|count| !count.is_nan())
+            });
+        }
+        table.build()
+    }
+
     /// The report on the first `kernels` kernels.
     pub fn report(&self, kernels: usize) -> Report {
         let focus = self.kernels().take(kernels).next().map(|kernel| {

@@ -6,10 +6,11 @@
 //! DuckDB. It needs 3 GB in `TMPDIR`.
 
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
-use rocprof_events::Result;
+use rocprof_events::{Event, Process, Result, Sink};
 use rocprof_formats::Format;
-use rocprof_test_harness::synthetic::{duckdb_summary, measure, records, write};
+use rocprof_test_harness::synthetic::{duckdb_summary, measure, records, write, write_samples};
 
 /// The two take turns, so that a change in the machine's load hits both.
 const PAIRS: usize = 3;
@@ -34,7 +35,33 @@ fn main() -> Result<()> {
     predictions(
         &write(Format::Rocpd, folder.path(), 0, records, false)?,
         records,
-    )
+    )?;
+    [Format::Csv, Format::Rocpd]
+        .into_iter()
+        .try_for_each(|format| samples(format, records))
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn event(&mut self, _: &Process, _: &Event<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn samples(format: Format, records: u64) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write_samples(format, folder.path(), records)?;
+    let started = Instant::now();
+    rocprof_formats::read(&[folder.path().to_owned()], &mut Discard)?;
+    let reading = started.elapsed().as_secs_f64();
+    let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
+    let ours = measure(analyze.arg("analyze").arg(folder.path()))?;
+    println!(
+        "{records} PC samples as {format:?}:\n  analyze {ours}: {:.2} times the time of reading them; the target is 2, in 500 MB",
+        ours.seconds / reading
+    );
+    Ok(())
 }
 
 /// Choosing all dispatches by number gives the report without graph, path and predictions.

@@ -17,7 +17,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow};
 use rocprof_formats::Format;
-use rocprof_test_harness::synthetic::{records, write};
+use rocprof_test_harness::synthetic::{records, write, write_samples};
 use rocprof_text::shell_word;
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
@@ -218,6 +218,10 @@ fn main() -> Result<()> {
     write(Format::Csv, folder.path(), 0, records, false).map_err(plain)?;
     println!("a trace of {records} calls, kernels and copies (times in ms):");
     measure(folder.path(), &TRACE_KEYS, 16)?;
+    let folder = tempfile::tempdir()?;
+    let file = write_samples(Format::Rocpd, folder.path(), 1_000_000).map_err(plain)?;
+    println!("a million samples of a kernel of 100,000 instructions (times in ms):");
+    measure(&file, &[("source", "ajjGgnnnNfsjjGgs/mul\rnnN")], 16)?;
     if let Some(workloads) = rocprof_test_data::data("workloads") {
         println!("a workload of 10000 dispatches with all counters (times in ms):");
         measure(&support::workload(&workloads, 10_000)?, &COUNTER_KEYS, 50)?;

@@ -2,6 +2,7 @@
 
 pub mod axes;
 mod cells;
+mod content;
 pub mod export;
 pub mod html;
 mod line;
@@ -14,6 +15,7 @@ pub mod text;
 mod timeline;
 
 pub use cells::Shown;
+pub use content::Content;
 pub use line::{Line, Tone};
 pub use names::{abridged, brief_name, distinct_names, gpu_name};
 pub use page::{Page, step_summary, trace_summary, what_if_summary};

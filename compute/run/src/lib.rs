@@ -53,7 +53,7 @@ pub use process::{
 };
 pub use rocprof_events::{Category, EdgeKind};
 pub use rocprof_formats::RunChoice;
-pub use selection::{Filter, Moment, Selection};
+pub use selection::{Filter, Moment, Selection, dispatch_ids};
 pub use spans::{
     DRIVER_PREFIX, Dispatch, Edge, MemoryCopy, SpanRef, Stream, Track, TrackKind, direction_name,
 };

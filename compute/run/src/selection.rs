@@ -122,3 +122,30 @@ impl FromStr for Moment {
         parse().ok_or("expected a time with its unit or a percentage, such as 1.5s, 200ms, 25% or, from the end, -2s")
     }
 }
+
+/// An item of [`Filter::dispatches`], as a user writes it.
+pub fn dispatch_ids(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    let text = text.replace(' ', "");
+    let number = |digits: &str| digits.parse::<u64>().ok();
+    let bound = |digits: &str, open| {
+        if digits.is_empty() {
+            Some(open)
+        } else {
+            number(digits)
+        }
+    };
+    let parse = || match text.split_at(text.find(|c| !"<>=".contains(c))?) {
+        (">", rest) => Some(number(rest)?.checked_add(1)?..=u64::MAX),
+        (">=", rest) => Some(number(rest)?..=u64::MAX),
+        ("<", rest) => Some(0..=number(rest)?.checked_sub(1)?),
+        ("<=", rest) => Some(0..=number(rest)?),
+        ("", rest) => match rest.split_once([':', '-']) {
+            Some((first, last)) => Some(bound(first, 0)?..=bound(last, u64::MAX)?),
+            None => Some(number(rest)?..=number(rest)?),
+        },
+        _ => None,
+    };
+    parse()
+        .filter(|ids| !ids.is_empty())
+        .ok_or("expected an id or a range, such as 7, 2:5, 10: or '>3'")
+}

@@ -39,3 +39,12 @@ pub fn skip(what: &str) {
     // Straight to the descriptor: the harness hides what a passing test prints with `eprintln!`.
     let _ = writeln!(io::stderr(), "SKIPPED {test}: needs {what}");
 }
+
+/// Unpacks an archive below `ROCPROF_TEST_DATA` into a temporary folder.
+pub fn unpacked(relative: &str) -> Option<tempfile::TempDir> {
+    let (archive, folder) = (data(relative)?, tempfile::tempdir().unwrap());
+    let mut tar = std::process::Command::new("tar");
+    let status = tar.arg("-xf").arg(archive).current_dir(&folder).status();
+    assert!(status.unwrap().success(), "cannot unpack {relative}");
+    Some(folder)
+}

@@ -20,8 +20,7 @@ fn check(rig: &Rig, checks: &str) -> Finished {
 fn a_gpu_that_behaves_passes() {
     on_each_rocm(|rocm| {
         let rig = Rig::new(rocm, &["gfx90a", "gfx90a"]).with_scenario(COPY);
-        let checks =
-            "unprofiled dispatches times threads graphs sigkill calls formats waves bytes profile";
+        let checks = "unprofiled dispatches times threads graphs sigkill calls formats samples in-flight waves bytes profile";
         let report = check(&rig, checks).succeeded().stdout;
         assert!(
             report.contains("gfx90a") && report.ends_with("All checks passed.\n"),

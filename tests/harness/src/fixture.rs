@@ -71,6 +71,12 @@ const FIXTURES: &[(&str, &str, Kind, &[&str])] = &[
         Kind::CodeObject,
         &["-DNAME=module_b"],
     ),
+    (
+        "module-large.co",
+        "hip/module.hip",
+        Kind::CodeObject,
+        &["-DNAME=module_a", "-DLARGE"],
+    ),
     ("packets", "hsa/packets.cpp", Kind::Hsa, &[]),
     (
         "newer-runtime.so",

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use polars_core::prelude::{
-    DataFrame, DataType, Float64Chunked, Float64Type, IntoColumn, IntoSeries, ListBuilderTrait,
-    ListPrimitiveChunkedBuilder, ListStringChunkedBuilder, Series, StringChunked, UInt64Chunked,
+    DataFrame, DataType, Float64Chunked, Float64Type, IdxCa, IdxSize, IntoColumn, IntoSeries,
+    ListBuilderTrait, ListPrimitiveChunkedBuilder, ListStringChunkedBuilder, Series, StringChunked,
+    UInt64Chunked,
 };
 use rocprof_metrics::eval::{Reason, Value};
 
@@ -287,5 +288,26 @@ impl CellValue for Vec<f64> {
             ListPrimitiveChunkedBuilder::<Float64Type>::new("".into(), 0, 0, DataType::Float64);
         cells.for_each(|numbers| lists.append_slice(&numbers));
         Cells::plain(lists.finish())
+    }
+}
+
+/// One of few texts that many rows have. Those at the same address share their bytes.
+#[derive(Clone, Copy)]
+pub struct Interned<'a>(pub Option<&'a str>);
+
+impl CellValue for Interned<'_> {
+    fn collect(cells: &mut dyn Iterator<Item = Self>) -> Cells {
+        let (mut texts, mut positions) = (Vec::new(), foldhash::HashMap::default());
+        let rows = IdxCa::from_iter(cells.map(|Self(text)| {
+            let position = positions
+                .entry(std::ptr::from_ref(text?))
+                .or_insert_with(|| {
+                    texts.push(text);
+                    texts.len() as IdxSize - 1
+                });
+            Some(*position)
+        }));
+        let texts = StringChunked::from_iter(texts).into_series();
+        Cells::plain(texts.take(&rows).expect("each position is that of a text"))
     }
 }

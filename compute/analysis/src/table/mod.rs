@@ -24,7 +24,7 @@ use polars_core::prelude::{
 };
 use rocprof_metrics::panels::Id;
 
-pub use builder::{Builder, CellValue, Measure};
+pub use builder::{Builder, CellValue, Interned, Measure};
 pub use column::{Cell, Column, Header, Implausible, Kind, Prominence};
 
 /// The hidden column that marks the rows which only a full report shows.
@@ -83,6 +83,14 @@ impl Length {
 impl Table {
     pub fn frame(&self) -> &DataFrame {
         &self.frame
+    }
+
+    /// The columns that programs get, which share their memory with the table.
+    pub fn data_frame(&self) -> DataFrame {
+        let columns = self
+            .data_columns()
+            .map(|column| column.series.clone().into_column());
+        DataFrame::new(self.height(), columns.collect()).expect("the columns were those of a frame")
     }
 
     pub fn height(&self) -> usize {

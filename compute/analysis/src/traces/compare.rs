@@ -46,6 +46,16 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        let first = [
+            &self.figures,
+            &self.kernels,
+            &self.resources,
+            &self.source_lines,
+        ];
+        first.into_iter().chain(&self.model).chain(&self.timings)
+    }
+
     pub fn between(before: &Report, after: &Report, letter: char) -> Self {
         let both = [before, after];
         let [old, new] = both.map(|report| report.kernels.iter().map(|row| &row.kernel));

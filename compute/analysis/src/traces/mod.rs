@@ -15,7 +15,7 @@ mod rules;
 mod tables;
 mod timing;
 
-pub use analysis::call_tree;
+pub use analysis::{call_tree, record_table, record_table_names};
 pub use checks::is_figure;
 pub use compare::Comparison;
 pub use report::Report;

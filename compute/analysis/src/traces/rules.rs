@@ -133,6 +133,7 @@ mod tests {
             rules.kernel,
             rules.operators,
             rules.code,
+            rules.stoppage,
         ] {
             let formulas = section
                 .definitions()

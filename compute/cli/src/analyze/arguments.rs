@@ -46,7 +46,7 @@ pub struct Arguments {
     #[arg(short = 'k', long, value_name = "KERNEL", num_args = 1.., help_heading = "Selection")]
     kernel: Vec<String>,
     /// Dispatches by id: 7, 2:5, 2-5, 10: or '>3'
-    #[arg(short = 'd', long, value_name = "IDS", num_args = 1.., value_delimiter = ',', value_parser = range, help_heading = "Selection")]
+    #[arg(short = 'd', long, value_name = "IDS", num_args = 1.., value_delimiter = ',', value_parser = rocprof_run::dispatch_ids, help_heading = "Selection")]
     dispatch: Vec<RangeInclusive<u64>>,
     /// GPUs by the id in the recording
     #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = "Selection")]
@@ -439,30 +439,4 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     number
         .filter(|it: &f64| (0.0..f64::INFINITY).contains(it))
         .ok_or("expected a percentage from 0")
-}
-
-fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
-    let text = text.replace(' ', "");
-    let number = |digits: &str| digits.parse::<u64>().ok();
-    let bound = |digits: &str, open| {
-        if digits.is_empty() {
-            Some(open)
-        } else {
-            number(digits)
-        }
-    };
-    let parse = || match text.split_at(text.find(|c| !"<>=".contains(c))?) {
-        (">", rest) => Some(number(rest)?.checked_add(1)?..=u64::MAX),
-        (">=", rest) => Some(number(rest)?..=u64::MAX),
-        ("<", rest) => Some(0..=number(rest)?.checked_sub(1)?),
-        ("<=", rest) => Some(0..=number(rest)?),
-        ("", rest) => match rest.split_once([':', '-']) {
-            Some((first, last)) => Some(bound(first, 0)?..=bound(last, u64::MAX)?),
-            None => Some(number(rest)?..=number(rest)?),
-        },
-        _ => None,
-    };
-    parse()
-        .filter(|ids| !ids.is_empty())
-        .ok_or("expected an id or a range, such as 7, 2:5, 10: or '>3'")
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use rocprof_analysis::{Analysis, Id};
 use rocprof_report::export::{Delimited, Request};
-use rocprof_report::plot::{Format, NothingToDraw, Picture};
+use rocprof_report::plot::{Format, Picture};
 
 use crate::terminal::complain;
 
@@ -105,12 +105,7 @@ pub fn save_plots(
         };
         let mut pictures = Vec::new();
         if wants_roofline {
-            let were_asked = !run.options().data_types.is_empty();
-            let picture = Picture::roofline(
-                &run.roofline(most_kernels),
-                were_asked,
-                run.workload().machine(),
-            );
+            let picture = Picture::roofline_of(run, most_kernels);
             pictures.push((path.clone(), picture));
         }
         if wants_chart {
@@ -120,7 +115,7 @@ pub fn save_plots(
                 } else {
                     path
                 },
-                memory_chart(run),
+                Picture::memory_chart_of_top_kernel(run),
             ));
         }
         for (path, picture) in pictures {
@@ -140,21 +135,6 @@ pub fn save_plots(
         bail!(missing.join("; "));
     }
     Ok(())
-}
-
-/// Of the kernel with the most time, as in the report.
-fn memory_chart(run: &Analysis<'_>) -> Result<Picture, NothingToDraw> {
-    let kernel = run.kernels().next().ok_or(NothingToDraw::NoKernel)?;
-    let subject = format!(
-        "{} (counts {})",
-        rocprof_text::elide(kernel.short_name(), 32),
-        run.options().normalization.label()
-    );
-    Picture::memory_chart(
-        &run.of_kernel(kernel).memory_chart(),
-        &subject,
-        run.workload().machine(),
-    )
 }
 
 fn suffixed(path: &Path, suffix: &str) -> PathBuf {

@@ -3,7 +3,6 @@
 mod arguments;
 mod files;
 mod inputs;
-mod printing;
 mod tui;
 
 use std::io::{self, IsTerminal, Write};
@@ -17,7 +16,7 @@ use rocprof_analysis::{Analysis, Filter, Id, Kernel, Workload, pair_kernels, reg
 use rocprof_metrics::Catalog;
 use rocprof_metrics::panels::Panels;
 use rocprof_report::export::{self, Request};
-use rocprof_report::{Page, Style, text};
+use rocprof_report::{Content, Page, Style, text};
 
 use crate::terminal::{self, complain};
 use crate::{Misuse, is_closed_pipe};
@@ -25,7 +24,6 @@ use arguments::Format;
 pub use arguments::{Arguments, EXAMPLES};
 use files::Destination;
 use inputs::Inputs;
-use printing::Content;
 
 /// Runs are known by the letters A to Z.
 const MOST_RUNS: usize = 26;
@@ -89,7 +87,8 @@ pub fn run(
     // Pictures and checks still count when a reader of stdout has seen enough.
     let destination = Destination::new(arguments.output.as_deref(), &files)?;
     let content = Content {
-        arguments,
+        questions: &arguments.explain,
+        lists_stats: arguments.list_stats,
         runs: &runs,
         traces: &traces,
         timelines: &timelines,
@@ -97,12 +96,12 @@ pub fn run(
     };
     let html = arguments.html.as_deref();
     let html_destination = Destination::new(html, &files)?;
-    match destination.write(|out| write(out, &content, arguments.format())) {
+    match destination.write(|out| write(out, &content, style(arguments), arguments.format())) {
         Err(error) if !is_closed_pipe(&error) => return Err(error),
         _ => {}
     }
     if let Some(path) = html {
-        html_destination.write(|out| write(out, &content, Format::Html))?;
+        html_destination.write(|out| write(out, &content, style(arguments), Format::Html))?;
         complain("note", &format!("wrote {}", path.display()));
     }
     if let Some(folder) = &arguments.save_dfs {
@@ -230,11 +229,15 @@ fn style(arguments: &Arguments) -> Style {
     }
 }
 
-fn write(out: &mut (dyn Write + Send), content: &Content<'_>, format: Format) -> Result<()> {
-    let style = style(content.arguments);
+fn write(
+    out: &mut (dyn Write + Send),
+    content: &Content<'_>,
+    style: Style,
+    format: Format,
+) -> Result<()> {
     let format = match format {
-        Format::Text => return content.write_text(style, out),
-        Format::Html => return content.write_html(style, out),
+        Format::Text => return Ok(content.write_text(style, out)?),
+        Format::Html => return Ok(content.write_html(style, out)?),
         Format::Tsv => export::Format::Tsv,
         Format::Csv => export::Format::Csv,
         Format::Json => export::Format::Json,

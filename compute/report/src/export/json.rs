@@ -121,7 +121,7 @@ fn workload(run: &Analysis<'_>) -> Value {
 }
 
 /// `path` is that of their run.
-pub(super) fn findings(findings: &[Finding], path: &Path, request: &Request) -> Vec<Value> {
+pub fn findings(findings: &[Finding], path: &Path, request: &Request) -> Vec<Value> {
     let evidence = |value: &Evidence| {
         json!({
             "name": value.name,

@@ -15,6 +15,7 @@ use rocprof_analysis::traces::Report;
 use rocprof_analysis::{Analysis, Id, PanelCell};
 
 pub use delimited::Delimited;
+pub use json::findings;
 pub use parquet::Parquet;
 pub use perfetto::write_perfetto;
 pub use rows::json_rows;
@@ -178,4 +179,20 @@ pub fn write<'a>(
     }
     records.implausible.dedup();
     Ok(records.implausible)
+}
+
+/// The records that a Parquet file would have, in batches.
+pub fn records<'a>(runs: &'a [Analysis<'a>], request: &'a Request) -> io::Result<Vec<Table>> {
+    let (format, implausible, mut batches) = (Format::Parquet, Vec::new(), Vec::new());
+    Records {
+        runs,
+        request,
+        format,
+        implausible,
+    }
+    .for_each(|batch| {
+        batches.push(batch.clone());
+        Ok(())
+    })?;
+    Ok(batches)
 }

@@ -53,13 +53,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         })),
         "comparison": comparison.map(|comparison| changes(comparison, report, request)),
     });
-    let first = [
-        report.gpu_table(),
-        report.kernel_table(),
-        report.operator_table(),
-        report.instruction_table(),
-    ];
-    insert(&mut object, first.iter().chain(&report.tables()), request);
+    insert(&mut object, report.all_tables().iter(), request);
     for (_, after) in report
         .predictions
         .what_if
@@ -104,20 +98,7 @@ fn changes(comparison: &Comparison, report: &Report, request: &Request) -> Value
         "findings_gone": findings(&comparison.gone, &report.path, request),
         "findings_new": findings(&comparison.new, &report.path, request),
     });
-    let first = [
-        &comparison.figures,
-        &comparison.kernels,
-        &comparison.resources,
-        &comparison.source_lines,
-    ];
-    insert(
-        &mut object,
-        first
-            .into_iter()
-            .chain(&comparison.model)
-            .chain(&comparison.timings),
-        request,
-    );
+    insert(&mut object, comparison.tables(), request);
     object
 }
 

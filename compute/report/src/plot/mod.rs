@@ -7,7 +7,7 @@ mod roofline;
 use std::io;
 
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
-use rocprof_analysis::{Machine, MemoryChart, Roofline};
+use rocprof_analysis::{Analysis, Machine, MemoryChart, Roofline};
 
 use pen::{Drawing, register_fonts};
 
@@ -62,11 +62,33 @@ impl Picture {
         Ok(Self(memory_chart::draw(chart, Some((subject, &gpu)))))
     }
 
+    /// Of the kernels with the most time.
+    pub fn roofline_of(run: &Analysis<'_>, most_kernels: usize) -> Result<Self, NothingToDraw> {
+        let were_asked = !run.options().data_types.is_empty();
+        Self::roofline(
+            &run.roofline(most_kernels),
+            were_asked,
+            run.workload().machine(),
+        )
+    }
+
+    /// Of the kernel with the most time, as in the report.
+    pub fn memory_chart_of_top_kernel(run: &Analysis<'_>) -> Result<Self, NothingToDraw> {
+        let kernel = run.kernels().next().ok_or(NothingToDraw::NoKernel)?;
+        let subject = format!(
+            "{} (counts {})",
+            rocprof_text::elide(kernel.short_name(), 32),
+            run.options().normalization.label()
+        );
+        Self::memory_chart(
+            &run.of_kernel(kernel).memory_chart(),
+            &subject,
+            run.workload().machine(),
+        )
+    }
+
     /// For a page that has already named the GPU.
-    pub(crate) fn untitled_roofline(
-        roofline: &Roofline,
-        were_asked: bool,
-    ) -> Result<Self, NothingToDraw> {
+    pub fn untitled_roofline(roofline: &Roofline, were_asked: bool) -> Result<Self, NothingToDraw> {
         register_fonts();
         roofline::draw(roofline, were_asked, "").map(Self)
     }

@@ -123,3 +123,80 @@ fn a_file_without_gpu_code_is_an_error_that_says_so() {
         assert_has(&outcome.err, &[message]);
     }
 }
+
+const BARE: &str = "--cuda-device-only --no-gpu-bundle-output --offload-arch=gfx90a";
+
+#[test]
+fn a_listing_has_each_instruction_under_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let Some((file, _)) = compile(folder.path(), &format!("{BARE} -gline-tables-only")) else {
+        return;
+    };
+    let listed = stdout("binary {} --arch gfx90a --listing -k tiled", &[&file]);
+    assert_has(
+        &listed,
+        &[
+            "tiled on gfx90a",
+            "; kernels.hip:",
+            " ds_write",
+            " s_endpgm",
+        ],
+    );
+    assert!(!listed.contains("hungry"));
+}
+
+#[test]
+fn a_kernel_in_tritons_cache_has_the_lds_and_the_waves_of_its_launch() {
+    let folder = tempfile::tempdir().unwrap();
+    let Some((file, _)) = compile(folder.path(), BARE) else {
+        return;
+    };
+    let entry = folder.path().join("cache/4F2K");
+    std::fs::create_dir_all(&entry).unwrap();
+    std::fs::rename(file, entry.join("tiled.hsaco")).unwrap();
+    std::fs::write(
+        entry.join("tiled.json"),
+        r#"{"name": "tiled", "shared": 20000, "num_warps": 2}"#,
+    )
+    .unwrap();
+    let csv = stdout(
+        "binary {} --arch gfx90a -k tiled --format csv",
+        &[&folder.path().join("cache")],
+    );
+    assert_has(&csv, &[",40000,0,0,0,64,128,0.5,8,LDS\n"]);
+}
+
+#[test]
+fn a_kpack_archive_is_read_and_a_damaged_one_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let Some((file, _)) = compile(folder.path(), BARE) else {
+        return;
+    };
+    let code = std::fs::read(file).unwrap();
+    let index = rmp_serde::to_vec(&serde_json::json!({
+        "toc": {"lib/libtiles.so": {"gfx90a": {"ordinal": 0}}},
+        "compression_scheme": "none",
+        "blobs": [{"offset": 16, "size": code.len()}],
+    }));
+    let start = [
+        b"KPAK",
+        &1u32.to_le_bytes()[..],
+        &(16 + code.len() as u64).to_le_bytes(),
+    ]
+    .concat();
+    let (whole, path) = (
+        [start, code, index.unwrap()].concat(),
+        folder.path().join("tiles.kpack"),
+    );
+    std::fs::write(&path, &whole).unwrap();
+    assert_has(
+        &stdout("binary {} --arch gfx90a", &[&path]),
+        &["LDS tiled\n", "gfx90a can run it"],
+    );
+    for length in (4..16).chain((whole.len() - 90..whole.len()).step_by(7)) {
+        std::fs::write(&path, &whole[..length]).unwrap();
+        let outcome = run("binary {} --arch gfx90a", &[&path]);
+        assert_eq!(outcome.code, 1);
+        assert_has(&outcome.err, &["tiles.kpack"]);
+    }
+}

@@ -106,7 +106,7 @@ unsafe extern "C" fn look_up_traced(handle: *mut c_void, name: *const c_char) ->
     let stub = function.stub as usize;
     match target {
         // SAFETY: as above.
-        None if found == stub => unsafe { fail_to_find(name) },
+        None if found == stub && !super::stands_alone(row) => unsafe { fail_to_find(name) },
         Some(target) if target == found && may_need_wrapper(row) => stub,
         _ => found,
     }

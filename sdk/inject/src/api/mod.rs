@@ -235,3 +235,9 @@ pub fn forget_quick_targets() {
         target.store(0, Relaxed);
     }
 }
+
+/// Markers that are being traced need no library behind them.
+fn stands_alone(row: usize) -> bool {
+    (domain::MARKER_CONTROL..=domain::MARKER).contains(&FUNCTIONS[row].domain)
+        && may_need_wrapper(row)
+}

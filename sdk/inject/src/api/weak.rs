@@ -7,9 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rocprof_protocol::live::definition::domain;
-
-use super::{FUNCTIONS, may_need_wrapper, row_of_export};
+use super::{FUNCTIONS, row_of_export, stands_alone};
 use crate::sys::{Errno, elf};
 
 /// How many of the loaded objects have been seen to; 0 until this library has started.
@@ -22,9 +20,7 @@ pub fn clear_references() {
         else {
             return;
         };
-        // Markers that are being traced need no library behind them.
-        let is_marker = (domain::MARKER_CONTROL..=domain::MARKER).contains(&FUNCTIONS[row].domain);
-        if !(is_marker && may_need_wrapper(row)) && elf::find_other(name).is_none() {
+        if !stands_alone(row) && elf::find_other(name).is_none() {
             // The slot is read-only by now, and to change that would race with the loader.
             let memory = || File::options().write(true).open("/proc/self/mem");
             let _ = Errno::of_this_thread().kept(|| memory()?.write_all_at(&[0; 8], slot));

@@ -27,9 +27,18 @@ static FROZEN: Mutex<BTreeMap<u64, Vec<u64>>> = Mutex::new(BTreeMap::new());
 
 pub fn hooks() -> Vec<Hook> {
     super::hooks! {
+        Core 1 => shut_down;
         Core 84 => destroy;
         Core 86 => freeze;
     }
+}
+
+/// The loader answers no more once the runtime has begun to close.
+extern "C" fn shut_down<const SLOT: usize>() -> Status {
+    if is_active() {
+        guarded(kept_code::write_used);
+    }
+    forward!(Core SLOT)
 }
 
 extern "C" fn destroy<const SLOT: usize>(executable: Executable) -> Status {

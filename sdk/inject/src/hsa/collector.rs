@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rocprof_protocol::live::boottime_ns;
 
 use super::queue::{self, Queue};
-use super::{copies, counting, driver_events, is_active, kept_code, pc_sampling, standby};
+use super::{copies, counting, driver_events, faults, is_active, kept_code, pc_sampling, standby};
 use crate::process::{guarded, lock};
 use crate::sys;
 
@@ -140,7 +140,10 @@ extern "C" fn on_exit() {
         return super::abandon();
     }
     guarded(|| {
-        drain();
+        // After a fault nothing more will finish.
+        if !faults::has_happened() {
+            drain();
+        }
         stop();
         kept_code::write_used();
         pc_sampling::stop();

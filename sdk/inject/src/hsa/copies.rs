@@ -52,12 +52,12 @@ impl Drop for Route {
     fn drop(&mut self) {
         if let Some(slot) = self.slot {
             slot.clear();
-            lock(&SLOTS).0.push(slot);
+            lock(&SLOTS).free.push(slot);
         }
     }
 }
 
-static SLOTS: Mutex<Slots<'static>> = Mutex::new(Slots(Vec::new()));
+static SLOTS: Mutex<Slots<'static>> = Mutex::new(Slots::new(Vec::new()));
 
 /// By the signal that each will complete.
 static FLIGHTS: Mutex<BTreeMap<LiveSignal, Flight>> = Mutex::new(BTreeMap::new());

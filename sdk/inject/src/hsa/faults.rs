@@ -1,6 +1,9 @@
 //! Records a GPU's fault, before the runtime ends the program for it.
 #![allow(unsafe_code)]
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rocprof_abi::hsa::{INVALID_ARGUMENT, Status, SystemEvent};
 use rocprof_protocol::live::layout::header;
 use rocprof_protocol::live::record::{Fault, Kind};
@@ -13,6 +16,12 @@ use crate::thread;
 
 const HARDWARE_EXCEPTION: u32 = 1;
 const MEMORY_ERROR: u32 = 2;
+
+static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
+
+pub fn has_happened() -> bool {
+    HAS_HAPPENED.load(Relaxed)
+}
 
 pub fn listen() {
     // SAFETY: the runtime is up, and the handler ignores its data.
@@ -35,6 +44,7 @@ extern "C" fn on_event(event: &SystemEvent, _: usize) -> Status {
             };
             thread::current().write(|writer| writer.append_fixed(Kind::Fault, event.kind, &fault));
             recorder::count(header::FAULTS, 1);
+            HAS_HAPPENED.fetch_or(event.kind != MEMORY_ERROR, Relaxed);
             // What has finished is not to be taken for in flight.
             collector::collect();
             kept_code::write_used();

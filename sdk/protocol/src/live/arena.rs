@@ -194,6 +194,16 @@ impl Arena {
         Ok(first)
     }
 
+    /// Slots are never given back, so they must leave the records their room.
+    pub(super) fn has_room_for_slots(&self) -> bool {
+        let taken = self
+            .all_chunks()
+            .filter(|(_, words)| in_flight::has_slots(words));
+        let bytes = ((taken.count() + 1) * CHUNK_BYTES) as u64;
+        mapping::reopen(&self.path)
+            .is_ok_and(|file| bytes <= mapping::free_bytes(&file) / BACKLOG_PARTS)
+    }
+
     /// Waits for the launcher to free a chunk, if it is there and has one to free.
     fn wait_for_free(&self) -> Option<u32> {
         let deadline_ns = boottime_ns() + PATIENCE_NS;

@@ -67,35 +67,56 @@ impl Slot<'_> {
     }
 }
 
-/// Free slots.
-#[derive(Default)]
-pub struct Slots<'a>(pub Vec<Slot<'a>>);
+/// So many pieces of work go without a slot before room is asked for again.
+const RETRY_TAKES: u32 = 4096;
+
+pub struct Slots<'a> {
+    pub free: Vec<Slot<'a>>,
+    /// How many more takes fail at once.
+    refusals: u32,
+}
+
+impl Default for Slots<'_> {
+    fn default() -> Self {
+        Self::new(Vec::new())
+    }
+}
 
 impl<'a> Slots<'a> {
+    pub const fn new(free: Vec<Slot<'a>>) -> Self {
+        Self { free, refusals: 0 }
+    }
+
     /// `None` if the file has no room.
     #[inline]
     pub fn take(&mut self, arena: impl FnOnce() -> Option<&'a Arena>) -> Option<Slot<'a>> {
-        if self.0.is_empty() {
+        if self.free.is_empty() {
             self.add_chunk(arena()?)?;
         }
-        let slot = self.0.pop();
+        let slot = self.free.pop();
         // Another thread has cleared the next ones.
-        if let Some(later) = self.0.len().checked_sub(2) {
+        if let Some(later) = self.free.len().checked_sub(2) {
             [0, WORDS / 2, WORDS - 1]
                 .into_iter()
-                .for_each(|word| prefetch(&self.0[later].0[word]));
+                .for_each(|word| prefetch(&self.free[later].0[word]));
         }
         slot
     }
 
     #[cold]
     fn add_chunk(&mut self, arena: &'a Arena) -> Option<()> {
-        let (_, words) = arena.take(0)?;
+        let is_refused = self.refusals > 0 || !arena.has_room_for_slots();
+        self.refusals = if is_refused {
+            self.refusals.checked_sub(1).unwrap_or(RETRY_TAKES)
+        } else {
+            0
+        };
+        let (_, words) = (!is_refused).then(|| arena.take(0))??;
         for record in records(words) {
             record[0].store(Head::pack(Kind::InFlight, 0, WORDS), Relaxed);
             let slot = Slot(record.last_chunk()?);
             slot.clear();
-            self.0.push(slot);
+            self.free.push(slot);
         }
         words[chunk::TID].store(chunk::IN_FLIGHT, Release);
         words[chunk::USED].store((records(words).len() * (WORDS + 1)) as u64, Release);
@@ -126,9 +147,13 @@ pub fn filled(words: &[AtomicU64]) -> impl Iterator<Item = Body> {
     })
 }
 
-/// One free slot comes first, so that the copy is never empty and replaces any earlier one.
+/// A chunk with no filled slot gives a free one, so that the copy is never empty and replaces any earlier one.
 pub(super) fn snapshot(words: &[AtomicU64], out: &mut Vec<u64>) {
-    for body in [Body::default()].into_iter().chain(filled(words)) {
+    let mut bodies = filled(words);
+    for body in [bodies.next().unwrap_or_default()]
+        .into_iter()
+        .chain(bodies)
+    {
         out.push(Head::pack(Kind::InFlight, 0, WORDS));
         out.extend(body);
     }

@@ -1,12 +1,14 @@
 //! `rocprofv3` on a rig. Command lines are given as text, and split at blanks.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use rocprof_test_harness::{Finished, Rig, Rocm, on_each_rocm, product};
+use rocprof_test_harness::{Finished, Rig, Rocm, Running, on_each_rocm, product};
+use serde_json::Value;
 
 use crate::domains::{Database, programs};
 
@@ -53,6 +55,39 @@ pub fn assert_says(run: &Finished, text: &str) {
     assert!(run.stderr.contains(text), "no {text:?} in:\n{}", run.stderr);
 }
 
+/// Line breaks and runs of blanks count as one blank.
+#[track_caller]
+pub fn assert_has(text: &str, words: &str) {
+    let flowing = Vec::from_iter(text.split_whitespace()).join(" ");
+    assert!(flowing.contains(words), "no {words:?} in:\n{text}");
+}
+
+/// Some members of each object of an array, with a blank between them.
+#[track_caller]
+pub fn members(rows: &Value, names: &str) -> Vec<String> {
+    let cell = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    let line =
+        |row: &Value| Vec::from_iter(names.split(' ').map(|name| cell(&row[name]))).join(" ");
+    rows.as_array().unwrap().iter().map(line).collect()
+}
+
+/// Waits for what another process brings about.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "it never came about"
+        );
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
 /// The functions that a library exports.
 pub fn exports(library: &Path) -> BTreeSet<String> {
     let listing = Command::new("nm")
@@ -90,6 +125,16 @@ impl Lab {
         Self(self.0.with_power_level(level))
     }
 
+    pub fn with_scenario(self, text: &str) -> Self {
+        Self(self.0.with_scenario(text))
+    }
+
+    /// With a line such as `pc_sampling busy`.
+    pub fn with_driver(mut self, line: &str) -> Self {
+        self.0.machine.set("virtual", line).unwrap();
+        self
+    }
+
     pub fn with_gpus(rocm: Rocm, gpus: &[&str]) -> Self {
         Self(Rig::new(rocm, gpus))
     }
@@ -113,6 +158,30 @@ impl Lab {
     #[track_caller]
     pub fn profile(&self, line: &str) -> Finished {
         self.run(&mut self.rocprofv3(line)).succeeded()
+    }
+
+    /// Starts `rocprofv3` on the fixture `job`, and gives the job's pid once it is ready.
+    #[track_caller]
+    pub fn start(&self, line: &str) -> (Running, i32) {
+        let mut running = Running::start(&mut self.rocprofv3(line));
+        let pid = running.wait_for("ready");
+        (running, pid as i32)
+    }
+
+    /// What `rocprof-compute analyze` prints.
+    #[track_caller]
+    pub fn analysis(&self, line: &str) -> String {
+        let mut command = self.command(product("rocprof-compute"));
+        command.arg("analyze").args(self.words(line));
+        self.run(command.env("COLUMNS", "160").env("LC_ALL", "C.UTF-8"))
+            .succeeded()
+            .stdout
+    }
+
+    /// The same as JSON.
+    #[track_caller]
+    pub fn report(&self, line: &str) -> Value {
+        serde_json::from_str(&self.analysis(&format!("{line} --format json"))).unwrap()
     }
 
     /// The same with a rocpd file as the output, for a program of one process.

@@ -6,4 +6,7 @@ mod lab;
 pub mod programs;
 
 pub use database::Database;
-pub use lab::{Lab, assert_says, exports, has_tool, on_each, on_one, on_release};
+pub use lab::{
+    Lab, assert_has, assert_says, eventually, exports, has_tool, members, on_each, on_one,
+    on_release,
+};

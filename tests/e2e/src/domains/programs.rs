@@ -59,6 +59,12 @@ pub fn path(rocm: Rocm, name: &str) -> String {
             own_roctx() + " " + &path(rocm, "callee.so"),
         ),
         "constructor.so" => ("plugin.cpp", Kind::Host, own_roctx() + " -shared -fPIC"),
+        "media.so" => (
+            "media.cpp",
+            Kind::Host,
+            "-shared -fPIC -DLIBRARY".to_owned(),
+        ),
+        "media" => ("media.cpp", Kind::Host, path(rocm, "media.so")),
         "kokkos" => ("kokkos.cpp", Kind::Host, KOKKOS.to_owned()),
         "rccl" => ("rccl.cpp", Kind::Host, rccl()),
         _ => return fixture(rocm, name).unwrap().display().to_string(),

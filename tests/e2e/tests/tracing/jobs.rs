@@ -82,10 +82,7 @@ fn a_mistake_in_any_job_is_named_before_the_first_runs() {
             ("kernel_trase: true", "`kernel_trase` is not an option"),
             ("output_format: xml", "xml"),
             ("output_file: other", "different values"),
-            (
-                "pc_sampling_method: host_trap",
-                "PC sampling is not supported",
-            ),
+            ("att_target_cu: 1", "thread trace is not supported"),
             ("doctor: true", "not an option that a job can set"),
         ] {
             let text =

@@ -115,24 +115,16 @@ fn variables_name_the_output_and_shape_it() {
 fn what_we_lack_is_refused_by_name_before_the_program_starts() {
     on_one(|lab| {
         for (options, cause) in [
-            ("--pc-sampling-beta-enabled", "PC sampling is not supported"),
-            (
-                "--pc-sampling-method host_trap",
-                "PC sampling is not supported",
-            ),
+            ("--pc-sampling-method sideways", "host_trap or stochastic"),
+            ("--pc-sampling --pmc SQ_WAVES", "cannot be had with --pmc"),
             ("--att", "thread trace is not supported"),
             ("--att-target-cu=1", "thread trace is not supported"),
-            (
-                "--attach 1234",
-                "attaching to a running process is not supported",
-            ),
-            ("-p 1234", "attaching to a running process is not supported"),
-            (
-                "--attach-duration-msec 5",
-                "attaching to a running process is not supported",
-            ),
-            ("--rocdecode-trace", "media APIs is not supported"),
-            ("--rocjpeg-trace", "media APIs is not supported"),
+            ("--attach 1234", "and no program"),
+            ("--attach-duration-msec 5", "--attach"),
+            ("--standby", "does not go with --standby"),
+            ("--hang-timeout 5s", "--flight-recorder"),
+            ("--flight-recorder 10", "10s"),
+            ("--rocshmem-trace", "is not supported"),
             ("--perfetto-backend system", "system is not supported"),
             ("--kernel-tr", "--kernel-trace"),
             ("--stats=maybe", "maybe"),
@@ -163,7 +155,7 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
 #[test]
 fn a_feature_that_we_lack_may_be_switched_off() {
     on_one(|lab| {
-        for off in ["--rocdecode-trace=no", "--rocjpeg-trace false", "--att=0"] {
+        for off in ["--rocshmem-trace=no", "--hipfile-trace false", "--att=0"] {
             lab.profile(&format!("--marker-trace {off} -- @markers basics"));
         }
     });

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use cost::{Cost, measure};
-use rocprof_events::Result;
+use rocprof_events::{Result, Sink};
 use rocprof_formats::{ExportOptions, Exporter, Format};
 
 /// `ROCPROF_BENCH_RECORDS`, by default ten million.
@@ -30,6 +30,22 @@ pub fn write(
     records: u64,
     kernels_only: bool,
 ) -> Result<PathBuf> {
+    export(format, folder, rank, |sink| {
+        run::record(sink, rank, records, kernels_only)
+    })
+}
+
+/// Writes the PC samples of a kernel of 100,000 instructions, and returns the first file.
+pub fn write_samples(format: Format, folder: &Path, samples: u64) -> Result<PathBuf> {
+    export(format, folder, 0, |sink| run::sample(sink, samples))
+}
+
+fn export(
+    format: Format,
+    folder: &Path,
+    rank: u32,
+    record: impl FnOnce(&mut dyn Sink) -> Result<()>,
+) -> Result<PathBuf> {
     let prefix = folder.join(format!("rank{rank}"));
     let options = ExportOptions {
         formats: vec![format],
@@ -37,7 +53,7 @@ pub fn write(
         ..Default::default()
     };
     let mut exporter = Exporter::new(options, prefix.clone(), Box::new(move |_| prefix.clone()))?;
-    run::record(&mut exporter, rank, records, kernels_only)?;
+    record(&mut exporter)?;
     Ok(exporter.finish()?.files.remove(0))
 }
 

@@ -7,6 +7,7 @@ use rocprof_text::{elide, is_collective};
 use super::Analysis;
 use super::scope::Scope;
 use crate::kernels::short_name;
+use crate::traces::prediction::Predictions;
 use crate::traces::report::{FaultRow, InFlightRow};
 use crate::traces::rules::{Measurements, Rulebook};
 use crate::{Finding, Subject};
@@ -120,7 +121,12 @@ fn listed(mut all: Vec<String>) -> String {
 impl Analysis<'_> {
     /// Adds the findings on a job that stopped. If it stood still for much of the trace, the others go, as
     /// they weigh only the work that finished.
-    pub(super) fn add_stoppages(&self, rules: &Rulebook, findings: &mut Vec<Finding>) {
+    pub(super) fn add_stoppages(
+        &self,
+        rules: &Rulebook,
+        findings: &mut Vec<Finding>,
+        predictions: &mut Predictions,
+    ) {
         let oldest = || self.in_flight.iter().filter(|row| row.position == 1);
         // A barrier or a copy waits for other work, so a kernel says more.
         let chief = oldest().max_by_key(|row| (row.dispatch.is_some(), row.stalled_ns));
@@ -204,6 +210,7 @@ impl Analysis<'_> {
         let window = self.scope.window_ns();
         if !found.is_empty() && stalled_ns >= window.end.saturating_sub(window.start) as f64 / 4.0 {
             findings.clear();
+            predictions.together = None;
         }
         findings.splice(..0, found);
     }

@@ -18,6 +18,7 @@ mod memory;
 mod pattern;
 mod predict;
 mod ranges;
+mod records;
 mod remedies;
 mod scope;
 mod set_up;
@@ -43,6 +44,7 @@ use copies::Copies;
 pub use host::call_tree;
 use kernels::Profile;
 use ranges::Ranges;
+pub use records::{record_table, record_table_names};
 use scope::Scope;
 use timeline::Timeline;
 
@@ -162,7 +164,8 @@ impl Analysis<'_> {
         findings.iter_mut().for_each(|finding| self.fit(finding));
         sort_by_stake(&mut findings);
         let mut caveats = self.caveats();
-        let predictions = self.predict(rules, &selection.what_if, &mut findings, &mut caveats)?;
+        let mut predictions =
+            self.predict(rules, &selection.what_if, &mut findings, &mut caveats)?;
         let code = self.code(
             rules,
             selection.wants_source,
@@ -171,7 +174,7 @@ impl Analysis<'_> {
             &mut caveats,
         );
         sort_by_stake(&mut findings);
-        self.add_stoppages(rules, &mut findings);
+        self.add_stoppages(rules, &mut findings, &mut predictions);
         let steady_from_ns = self
             .timeline
             .steady_from_ns

@@ -18,6 +18,8 @@ use crate::kernels::short_name;
 use crate::traces::report::{StepSource, Steps};
 use crate::{Error, Result};
 
+/// The mark with which a program ends each step, as `rocprof.step()` does.
+const STEP_MARK: &str = "rocprof.step";
 /// A step at the start is warm-up if it takes this many times the median.
 const WARM_UP_RATIO: f64 = 1.5;
 /// A step is slow if it takes this many times the median, and lies far outside the quartiles.
@@ -55,16 +57,22 @@ pub(super) fn find<'a>(scope: &Scope<'a>, name: Option<&str>) -> Result<Option<F
         let spans = Vec::from_iter(ranges.into_iter().map(SpanRef::times));
         match name {
             Some(name) => by_ranges(scope, part, &spans, StepSource::Range(name.to_owned())),
-            None => by_ranges(scope, part, &spans, StepSource::Profiler)
-                .or_else(|| {
-                    by_ranges(
-                        scope,
-                        part,
-                        &optimizer_steps(scope, part),
-                        StepSource::Profiler,
-                    )
-                })
-                .or_else(|| by_pattern(scope, part)),
+            None => by_ranges(
+                scope,
+                part,
+                &marked_steps(scope, part),
+                StepSource::Range(STEP_MARK.to_owned()),
+            )
+            .or_else(|| by_ranges(scope, part, &spans, StepSource::Profiler))
+            .or_else(|| {
+                by_ranges(
+                    scope,
+                    part,
+                    &optimizer_steps(scope, part),
+                    StepSource::Profiler,
+                )
+            })
+            .or_else(|| by_pattern(scope, part)),
         }
     };
     // Collecting counters stretches every step.
@@ -87,6 +95,14 @@ pub(super) fn find<'a>(scope: &Scope<'a>, name: Option<&str>) -> Result<Option<F
     Ok(all.max_by(|a, b| a.0.median_ns.total_cmp(&b.0.median_ns)))
 }
 
+fn marked_steps(scope: &Scope<'_>, part: &Part<'_>) -> Vec<Span> {
+    let marks = scope
+        .run
+        .spans(part.process.marks)
+        .filter(|mark| mark.name() == STEP_MARK);
+    up_to_each(part, marks)
+}
+
 /// From the end of one of the optimizer's steps to that of the next.
 fn optimizer_steps(scope: &Scope<'_>, part: &Part<'_>) -> Vec<Span> {
     let mut ranges = scope
@@ -98,9 +114,12 @@ fn optimizer_steps(scope: &Scope<'_>, part: &Part<'_>) -> Vec<Span> {
     };
     let own =
         std::iter::once(first).chain(ranges.filter(|range| range.name_id() == first.name_id()));
-    let ends = ranges::outermost(own)
-        .into_iter()
-        .map(|range| range.times().end_ns);
+    up_to_each(part, ranges::outermost(own).into_iter())
+}
+
+/// From the start of the process to the end of the first span, from there to that of the second, and so on.
+fn up_to_each<'a>(part: &Part<'_>, spans: impl Iterator<Item = SpanRef<'a>>) -> Vec<Span> {
+    let ends = spans.map(|span| span.times().end_ns);
     let spans = ends.scan(part.process.span.start_ns, |last_ns, end_ns| {
         Some(Span {
             start_ns: std::mem::replace(last_ns, end_ns),

@@ -45,6 +45,17 @@ impl Report {
         tables
     }
 
+    /// With those that a report shows in places of their own.
+    pub fn all_tables(&self) -> Vec<Table> {
+        let first = [
+            self.gpu_table(),
+            self.kernel_table(),
+            self.operator_table(),
+            self.instruction_table(),
+        ];
+        first.into_iter().chain(self.tables()).collect()
+    }
+
     pub fn figure_table(&self) -> Table {
         Table::of(&self.figures, "figures", "Figures")
             .remark("for --fail-if, which takes times in ns")

@@ -3,6 +3,7 @@
 mod accounting;
 mod cases;
 mod comparison;
+mod instructions;
 mod operator_faults;
 mod predictions;
 pub mod program;

@@ -45,7 +45,7 @@ fn files_of_every_release_open() {
         ("v3-63-taylor/kernel_trace.csv", "64 dispatches"),
         ("v3-63-taylor/results.pftrace", "64 dispatches"),
         ("v3-7x-llama-decode/decode_kernel_trace.csv", "Top kernels"),
-        ("v3-72-rdna4-pc-sampling", "Hot instructions"),
+        ("v3-72-rdna4-pc-sampling", "host-trap samples"),
         ("legacy-hip-trace", "332 s"),
         ("legacy-laplacian/results.csv", "Top kernels"),
         ("v2-hip-api", "Top API calls"),

@@ -181,7 +181,11 @@ fn every_rule_has_twins() {
     // The rules about operators need traces of PyTorch, as in the tests of predictions.
     let (source, _) = source.split_once("<operators>").unwrap();
     let rules = source.split("<rule name=\"").skip(1);
-    let names: Vec<&str> = rules.map(|rest| rest.split('"').next().unwrap()).collect();
+    let mut names: Vec<&str> = rules.map(|rest| rest.split('"').next().unwrap()).collect();
+    // These need a driver, and the end-to-end tests have them.
+    let of_the_driver =
+        "page-migration queue-eviction gpu-fault rank-not-in-collective work-in-flight";
+    names.retain(|name| !of_the_driver.contains(name));
     assert_eq!(names, TWINS.map(|(rule, _)| rule));
 }
 

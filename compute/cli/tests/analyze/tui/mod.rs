@@ -5,6 +5,7 @@ mod files;
 mod flame;
 mod random;
 mod snapshots;
+mod source;
 mod terminal;
 mod traces;
 

@@ -196,7 +196,7 @@ pub fn adopt(hardware: Ring) -> usize {
         users: 1,
         published,
         followed_from: 0,
-        slots: Slots(slots),
+        slots: Slots::new(slots),
         wait: waits::Wait::default(),
         free_until: 0,
         rung_until: 0,
@@ -522,7 +522,7 @@ impl Queue {
         let state = guard.as_mut()?;
         mem::swap(&mut state.fresh, &mut collecting.incoming);
         state.signals.append(&mut collecting.signals);
-        state.slots.0.append(&mut collecting.slots);
+        state.slots.free.append(&mut collecting.slots);
         let read_index = state
             .relay
             .as_ref()
@@ -566,7 +566,7 @@ impl Queue {
             if !collector::is_stopping() {
                 state.end_wait();
             }
-            slots.append(&mut state.slots.0);
+            slots.append(&mut state.slots.free);
         }
         // The next queue in this place takes them.
         collecting.slots = slots;

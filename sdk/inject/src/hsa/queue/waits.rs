@@ -37,7 +37,7 @@ impl Submitting {
     pub(super) fn end_wait(&mut self) {
         self.wait.seen = None;
         self.slots
-            .0
+            .free
             .extend(self.wait.slot.take().inspect(|slot| slot.clear()));
     }
 

@@ -92,6 +92,8 @@ pub struct Seen {
     /// For each counted dispatch, its kernel and the counters that have a value.
     pub counters: Vec<(String, BTreeMap<String, f64>)>,
     notices: Vec<String>,
+    /// The dispatch and the instruction of each PC sample.
+    pub samples: Vec<(u64, String)>,
 }
 
 impl Seen {
@@ -116,6 +118,9 @@ impl Sink for Seen {
         match *event {
             Event::Dispatch(it) => self.dispatches.push((process[it.kernel].name.clone(), it)),
             Event::Copy(copy) => self.copies.push(copy),
+            Event::PcSample(it) => self
+                .samples
+                .push((it.dispatch.0, it.instruction.to_owned())),
             Event::Call(call) => {
                 let name = process[call.function].name.clone();
                 self.calls.insert(call.correlation.0, name);

@@ -18,7 +18,7 @@ use lab::Lab;
 /// Returns what it saw, in a few words.
 type Check = fn(&Lab) -> Result<String>;
 
-const CHECKS: [(&str, Check); 13] = [
+const CHECKS: [(&str, Check); 15] = [
     ("unprofiled", tracing::unprofiled),
     ("dispatches", tracing::dispatches),
     ("times", tracing::times),
@@ -27,6 +27,8 @@ const CHECKS: [(&str, Check); 13] = [
     ("sigkill", tracing::sigkill),
     ("calls", tracing::calls),
     ("formats", tracing::formats),
+    ("samples", tracing::samples),
+    ("in-flight", tracing::in_flight),
     ("overhead", tracing::overhead),
     ("waves", counting::waves),
     ("bytes", counting::bytes),

@@ -160,3 +160,40 @@ pub fn overhead(lab: &Lab) -> Result<String> {
     ensure!(ratio <= 1.35, "{seen}; the target is 1.35");
     Ok(seen)
 }
+
+pub fn samples(lab: &Lab) -> Result<String> {
+    let offered = lab.attempt("rocprofv3", "--pc-sampling -d . -- steps init")?;
+    if offered.stderr.contains("cannot be sampled") && !offered.status.success() {
+        return Ok(format!("not tried: {}", offered.stderr.trim_end()));
+    }
+    let (_, seen) = lab.trace("--pc-sampling", "launch=10,20000000 sync")?;
+    for dispatch in seen.busy(10)? {
+        let mut own = seen
+            .samples
+            .iter()
+            .filter(|sample| sample.0 == dispatch.id.0);
+        ensure!(
+            own.any(|sample| !sample.1.is_empty()),
+            "dispatch {} has no sample with an instruction",
+            dispatch.id.0
+        );
+    }
+    Ok(format!(
+        "{} PC samples; each kernel has some, with their instructions",
+        seen.samples.len()
+    ))
+}
+
+pub fn in_flight(lab: &Lab) -> Result<String> {
+    let arguments = "--flight-recorder 10s -d . -- steps launch=5 sync launch=3,2000000000 raise=9";
+    let said = lab.attempt("rocprofv3", arguments)?.stderr;
+    let listed = said
+        .lines()
+        .filter(|line| line.contains("busy(BusyFor) for "))
+        .count();
+    ensure!(
+        listed == 3,
+        "3 kernels were in flight, and {listed} are listed:\n{said}"
+    );
+    Ok("a flight recorder names the kernels that were in flight at a kill".to_owned())
+}

@@ -156,18 +156,24 @@ impl Analysis<'_> {
             row.and_then(|row| code.address(row)),
         );
         let instruction = row.map(|row| &code.instruction(row).text);
+        // With no listing, the wait that a late sample belongs to cannot be found.
+        let at = if code.basis == Basis::HostTrap && !code.is_whole {
+            "at or just before"
+        } else {
+            "at"
+        };
         finding.message += &match (line, instruction, address) {
             (Some(line), ..) => format!(
-                " Most of it is at {}{}",
+                " Most of it is {at} {}{}",
                 line.label(),
                 line.text
                     .as_ref()
                     .map_or(".".to_owned(), |text| format!(": `{}`.", text.trim()))
             ),
             (None, Some(text), Some(address)) => {
-                format!(" Most of it is at {address:#x}: `{text}`.")
+                format!(" Most of it is {at} {address:#x}: `{text}`.")
             }
-            (None, Some(text), None) => format!(" Most of it is at `{text}`."),
+            (None, Some(text), None) => format!(" Most of it is {at} `{text}`."),
             (None, None, _) => String::new(),
         };
         finding.message += &match percent {

@@ -138,12 +138,13 @@ fn buffer(
         )),
         (Some((&address, &bytes)), None) => Some(fault.address - (address + bytes))
             .filter(|&beyond| beyond <= NEAR_BYTES)
-            .map(|beyond| {
-                format!(
+            .map(|beyond| match beyond {
+                0 => format!("just beyond the end of {}", name(address, bytes)),
+                _ => format!(
                     "{} bytes beyond the end of {}",
                     grouped(beyond),
                     name(address, bytes)
-                )
+                ),
             }),
         (None, None) => None,
     })

@@ -1,16 +1,14 @@
-//! Chooses what to print.
+//! Chooses what a report has, and writes it as text or as a web page.
 
-use std::io::{self, Write};
+use std::io::{self, Result, Write};
 
-use anyhow::Result;
 use rocprof_analysis::traces::{Comparison, Report};
 use rocprof_analysis::{
     Analysis, Id, KernelChanges, kernel_pair_table, metric_pair_table, pair_kernels,
 };
-use rocprof_report::export::Request;
-use rocprof_report::{Page, Style, Timeline, html, text};
 
-use super::Arguments;
+use crate::export::Request;
+use crate::{Page, Style, Timeline, html, text};
 
 /// Kernels whose changes a comparison goes into.
 const KERNELS_IN_DETAIL: usize = 3;
@@ -29,7 +27,10 @@ struct Printer<'a> {
 
 /// All that a report can be made of.
 pub struct Content<'a> {
-    pub arguments: &'a Arguments,
+    /// Metrics to explain, in place of the report.
+    pub questions: &'a [String],
+    /// Only the kernels and the dispatches.
+    pub lists_stats: bool,
     pub runs: &'a [Analysis<'a>],
     pub traces: &'a [Report],
     pub timelines: &'a [Timeline],
@@ -48,25 +49,28 @@ impl Content<'_> {
         let trace = self.traces.first().map(|trace| trace.path.as_path());
         let path = trace.or_else(|| Some(self.runs.first()?.workload().path()));
         let title = format!("Profile of {}", path.unwrap_or("".as_ref()).display());
-        Ok(html::write(out, &page, &title)?)
+        html::write(out, &page, &title)
     }
 
     pub fn write_text(&self, style: Style, out: &mut dyn Write) -> Result<()> {
         let mut page = Page::new(style);
         self.fill(&mut page, Some(&mut *out))?;
-        Ok(text::flush(&mut page, out)?)
+        text::flush(&mut page, out)
     }
 
     fn fill<'a>(&'a self, page: &'a mut Page, terminal: Option<&'a mut dyn Write>) -> Result<()> {
-        let &Self {
-            arguments,
-            runs,
-            request,
-            ..
-        } = self;
+        let (
+            &Self {
+                runs,
+                request,
+                questions,
+                ..
+            },
+            is_full,
+        ) = (self, page.style.is_full);
         let (most_kernels, is_html) = (page.style.most_rows, terminal.is_none());
         page.style.most_rows = match is_html {
-            _ if arguments.all => usize::MAX,
+            _ if is_full => usize::MAX,
             true => most_kernels.max(HTML_ROWS),
             false => most_kernels,
         };
@@ -83,7 +87,7 @@ impl Content<'_> {
             page.counters_follow();
         }
         let wants_panels =
-            arguments.all || !request.ids.is_empty() || request.per_kernel || request.per_dispatch;
+            is_full || !request.ids.is_empty() || request.per_kernel || request.per_dispatch;
         let wants_pictures = wants_panels || is_html;
         let mut printer = Printer {
             page,
@@ -92,9 +96,9 @@ impl Content<'_> {
             terminal,
         };
         match runs {
-            _ if !arguments.explain.is_empty() => printer.explanations(runs, &arguments.explain)?,
+            _ if !questions.is_empty() => printer.explanations(runs, questions)?,
             [run] if !wants_panels => printer.report(run),
-            [baseline, others @ ..] if !others.is_empty() && !arguments.list_stats => {
+            [baseline, others @ ..] if !others.is_empty() && !self.lists_stats => {
                 ('A'..)
                     .zip(runs)
                     .for_each(|(letter, run)| printer.page.title(&run.report(0), Some(letter)));
@@ -111,9 +115,9 @@ impl Content<'_> {
     }
 
     fn add_traces(&self, page: &mut Page) {
-        let (arguments, traces) = (self.arguments, self.traces);
+        let traces = self.traces;
         match traces {
-            _ if arguments.list_stats => traces.iter().for_each(|trace| {
+            _ if self.lists_stats => traces.iter().for_each(|trace| {
                 page.trace_title(trace, None);
                 page.table(&trace.kernel_table());
             }),
@@ -157,7 +161,8 @@ impl Printer<'_> {
                 self.page.title(&run.report(0), None);
             }
             for question in questions {
-                run.explain(question)?
+                run.explain(question)
+                    .map_err(io::Error::other)?
                     .iter()
                     .for_each(|explanation| self.page.explanation(explanation));
             }
@@ -165,7 +170,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn panels(&mut self, run: &Analysis<'_>) -> io::Result<()> {
+    fn panels(&mut self, run: &Analysis<'_>) -> Result<()> {
         let ids = &self.request.ids;
         let report = run.report(if ids.is_empty() { self.most_kernels } else { 0 });
         self.page.title(&report, None);
