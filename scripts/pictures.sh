@@ -31,7 +31,7 @@ screenshot() (
 task_pictures() {
     local PICTURES=$CHECKOUT/docs/images ANALYZER=$TARGET/debug/rocprof-compute traces
     traces=$(realpath -e "${ROCPROF_TEST_DATA:-$CHECKOUT/../shared/data}/traces") ||
-        die "the recordings are missing; see ROCPROF_TEST_DATA in docs/testing.md"
+        die "the recordings are missing; see ROCPROF_TEST_DATA in tests/README.md"
     local pytorch=$traces/v3-7x-json-pytorch twins=$traces/compute-64-bank-conflict
     local monte_carlo=$traces/compute-62-monte-carlo
     setup_rust

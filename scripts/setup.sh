@@ -11,7 +11,8 @@ source "$CHECKOUT/scripts/trixie.sh"
 ROCM_PACKAGES=(hip-runtime-amd=6.3.3 rocr-runtime=6.3.3 rocm-comgr=6.3.3)
 DEVICE_LIBS_PACKAGE=rocm-device-libs=6.4.3
 VIZTRACER_VERSION=1.1.1
-PYTHON_REQUIREMENTS=compute/rocpd/examples/requirements.txt
+PYTHON_REQUIREMENTS=compute/python/tests/requirements.txt
+PYTHON_TOOLS=$CHECKOUT/target/test-tools/python
 
 as_root() {
     if ((EUID == 0)); then
@@ -71,8 +72,7 @@ setup_linters() {
     fi
     has shellcheck || apt_install shellcheck
     has clang-format-19 || apt_install clang-format-19
-    has pyflakes3 || apt_install pyflakes3
-    mypy --version &> /dev/null || apt_install mypy
+    setup_python || die "cannot install ruff and mypy"
     has node || apt_install nodejs
 }
 
@@ -143,20 +143,23 @@ setup_perfetto() {
     [[ -e $link/engine_bundle.js ]] || ln -sfn "$folder" "$link"
 }
 
-fill_python() {
-    say "installing DuckDB and Jupyter in $1"
-    python3 -m venv "$1" >&2 && "$1/bin/python" -m pip install --quiet --only-binary :all: \
-        --requirement "$CHECKOUT/$PYTHON_REQUIREMENTS" >&2
+# Usage: fill_venv FOLDER REQUIREMENT...
+fill_venv() {
+    python3 -c 'import ensurepip' 2> /dev/null || apt_install python3-venv || return
+    python3 -m venv "$1" >&2 && "$1/bin/python" -m pip install --quiet --only-binary :all: "${@:2}" >&2
 }
 
-# What runs the example notebook and queries the Parquet dataset.
+fill_python() {
+    say "installing polars, DuckDB, Jupyter and Python's linters in $1"
+    fill_venv "$1" --requirement "$CHECKOUT/$PYTHON_REQUIREMENTS"
+}
+
 setup_python() {
-    local folder link=$CHECKOUT/target/test-tools/python
+    local folder
     folder=$CACHE/python-$(cksum < "$CHECKOUT/$PYTHON_REQUIREMENTS" | cut -d ' ' -f 1)
-    python3 -c 'import ensurepip' 2> /dev/null || apt_install python3-venv || return
     fill_once fill_python "$folder" || return
-    mkdir -p "$(dirname "$link")"
-    ln -sfn "$folder" "$link"
+    mkdir -p "$(dirname "$PYTHON_TOOLS")"
+    ln -sfn "$folder" "$PYTHON_TOOLS"
 }
 
 # Runs a set-up step without which some tests are skipped.
@@ -199,6 +202,6 @@ setup_tests() {
     optional setup_small_clients "OpenCL and OpenMP offload"
     optional setup_trixie "ROCTx and RCCL"
     optional setup_perfetto "Perfetto's engine"
-    optional setup_python "DuckDB and Jupyter"
+    optional setup_python "polars, DuckDB and Jupyter"
     optional setup_pytorch "PyTorch"
 }

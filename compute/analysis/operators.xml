@@ -1,5 +1,5 @@
 <!--
-  What PyTorch's operators must compute and move, from the shapes of their inputs. docs/pytorch.md has the form.
+  What PyTorch's operators must compute and move, from the shapes of their inputs. docs/extending.md has the form.
   Bytes are the least that can be moved: each input read once, and each output written once.
 -->
 <operators>

@@ -57,6 +57,7 @@
 
   <rule name="memory-path-bound" kind="limit" title="Vector memory path"
         when="$memory_load == None and $address_unit_busy >= $saturated" stake="$address_unit_busy / 100">
+    On RDNA, the vector memory unit is saturated and the load of memory is unknown.
     <message>The vector memory unit is busy or waiting in {address_unit_busy} of the cycles. Which level holds it up is not known.</message>
     <advice>Move fewer bytes, in wider accesses. To learn more, see what --explain memory_load says is missing.</advice>
   </rule>

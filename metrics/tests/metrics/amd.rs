@@ -212,7 +212,7 @@ fn differing(catalog: &Catalog, theirs: &BTreeMap<String, Expr>) -> BTreeSet<Str
     theirs.iter().filter_map(differs).collect()
 }
 
-/// What `docs/counters.md` lists as differences from AMD.
+/// What `docs/from-amd.md` lists as differences from AMD.
 fn corrected(target: &str) -> BTreeSet<String> {
     let operations = "TOTAL_32_OPS TOTAL_64_OPS RDC_OPS_32_PER_SIMDCYCLE RDC_OPS_64_PER_SIMDCYCLE";
     let names = match target {
@@ -238,7 +238,7 @@ fn derived_counters_equal_amds_except_for_the_documented_corrections() {
     };
     let later = table("counters/excerpt-2026.tsv").unwrap();
     let manual =
-        std::fs::read_to_string(rocprof_test_data::checkout().join("docs/counters.md")).unwrap();
+        std::fs::read_to_string(rocprof_test_data::checkout().join("docs/from-amd.md")).unwrap();
     for catalog in catalogs().filter(|catalog| derived.iter().any(|row| row[0] == catalog.target()))
     {
         let target = catalog.target();

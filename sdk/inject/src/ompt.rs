@@ -80,6 +80,7 @@ unsafe extern "C" fn initialize(lookup: Lookup, _: c_int, _: Data<'_>) -> c_int 
         set_callbacks(
             lookup,
             &[
+                (12, on_device as _),
                 (33, on_target as _),
                 (34, on_data as _),
                 (35, on_submit as _),
@@ -107,6 +108,9 @@ fn announce(endpoint: c_int, data: Data<'_>, name: &str, arguments: [u64; 6]) {
         Some(())
     });
 }
+
+/// LLVM reports no target region to a tool that does not ask for this event.
+extern "C" fn on_device() {}
 
 extern "C" fn on_target(
     kind: u64,

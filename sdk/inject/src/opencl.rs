@@ -2,6 +2,7 @@
 //!
 //! ROCm's OpenCL has a thread for each command queue, which submits its commands in order. Nothing that we
 //! can see travels with a command, so a dispatch is given the oldest waiting call with its kernel's name.
+//! Until its thread is known to serve one queue, a call with its width goes first.
 #![allow(unsafe_code)]
 
 use std::collections::{BTreeMap, VecDeque};
@@ -28,7 +29,8 @@ static QUEUES: Mutex<BTreeMap<u32, CommandQueue>> = Mutex::new(BTreeMap::new());
 
 #[derive(Default)]
 struct CommandQueue {
-    calls: VecDeque<(u64, Origin)>,
+    /// Each with the label of its kernel and the width of its grid.
+    calls: VecDeque<(u64, Origin, u64)>,
     /// The thread that last submitted one of them.
     worker: u32,
 }
@@ -61,8 +63,14 @@ fn name_of(kernel: u64) -> Option<u64> {
     }
 }
 
-/// A call is about to enqueue this kernel.
-pub fn expect(kernel: u64, origin: Origin) {
+/// A call is about to enqueue this kernel. `sizes` is the address of its grid's, or 0 for a task.
+pub fn expect(kernel: u64, sizes: u64, origin: Origin) {
+    // SAFETY: the program is about to pass this array to OpenCL, which reads it unless it is null.
+    let width = || {
+        unsafe { (sizes as *const u64).as_ref() }
+            .copied()
+            .unwrap_or(1)
+    };
     if let Some(name) = recorder::wanted()
         .has(Tracing::KERNELS)
         .then(|| name_of(kernel))
@@ -72,7 +80,7 @@ pub fn expect(kernel: u64, origin: Origin) {
             .entry(origin.stream)
             .or_default()
             .calls
-            .push_back((name, origin));
+            .push_back((name, origin, width()));
         IS_WAITING.store(true, Relaxed);
     }
 }
@@ -91,16 +99,16 @@ pub fn forget_calls() {
 
 /// Who asked for a dispatch that `submitter` wrote.
 #[inline]
-pub fn origin(kernel: u32, submitter: Origin) -> Origin {
+pub fn origin(kernel: u32, width: u32, submitter: Origin) -> Origin {
     if IS_WAITING.load(Relaxed) {
-        claim(kernel, submitter.tid).unwrap_or(submitter)
+        claim(kernel, width, submitter.tid).unwrap_or(submitter)
     } else {
         submitter
     }
 }
 
 #[cold]
-fn claim(kernel: u32, worker: u32) -> Option<Origin> {
+fn claim(kernel: u32, width: u32, worker: u32) -> Option<Origin> {
     let (name, mut queues) = (*lock(&NAMES).get(&kernel)?, lock(&QUEUES));
     let waiting = queues
         .values_mut()
@@ -108,6 +116,7 @@ fn claim(kernel: u32, worker: u32) -> Option<Origin> {
     let (position, queue) = waiting.min_by_key(|(position, queue)| {
         (
             queue.worker != worker,
+            queue.calls[*position].2 != u64::from(width),
             *position,
             queue.worker != 0,
             queue.calls[*position].1.correlation,

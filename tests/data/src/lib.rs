@@ -48,3 +48,12 @@ pub fn unpacked(relative: &str) -> Option<tempfile::TempDir> {
     assert!(status.unwrap().success(), "cannot unpack {relative}");
     Some(folder)
 }
+
+/// The text of a generated file of the checkout. `ROCPROF_TEST_REWRITE` first makes it `fresh`.
+pub fn generated(relative: &str, fresh: &str) -> String {
+    let path = checkout().join(relative);
+    if env::var_os("ROCPROF_TEST_REWRITE").is_some() {
+        std::fs::write(&path, fresh).unwrap();
+    }
+    std::fs::read_to_string(path).unwrap()
+}

@@ -14,6 +14,11 @@ pub fn product(name: &str) -> PathBuf {
     workspace_target("--bin", name)
 }
 
+/// The same for a library that has this name.
+pub fn library(name: &str) -> PathBuf {
+    build(name, own_profile(), &["--workspace", "--lib"]).unwrap_or_else(|error| panic!("{error:#}"))
+}
+
 /// The same for an example, which may be a library.
 pub fn example(name: &str) -> PathBuf {
     workspace_target("--example", name)

@@ -27,7 +27,7 @@ mod topology;
 mod truth;
 
 pub use cache::root as cache_root;
-pub use cargo::{example, product};
+pub use cargo::{example, library, product};
 pub use container::in_container;
 pub use fixture::{Kind, fixture, fixture_from};
 pub use machine::Machine;

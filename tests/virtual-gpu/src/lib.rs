@@ -2,7 +2,7 @@
 //! runtimes. It runs no shaders: it consumes packets, moves bytes, keeps time and logs what it did.
 //!
 //! It shares no code with the product, so that a mistake made there is not repeated here.
-//! `docs/virtual-gpu.md` says what is modelled, and how strictly.
+//! `tests/virtual-gpu/README.md` says what is modelled, and how strictly.
 
 mod aql;
 mod buffers;

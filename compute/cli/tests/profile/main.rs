@@ -1,4 +1,5 @@
 mod collecting;
+mod manual;
 mod planning;
 mod resuming;
 mod roofline;

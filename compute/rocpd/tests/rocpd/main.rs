@@ -1,6 +1,6 @@
 mod convert;
 mod job;
-mod notebooks;
+mod duckdb;
 mod query;
 mod runs;
 mod summary;

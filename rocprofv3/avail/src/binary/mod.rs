@@ -85,6 +85,10 @@ pub(crate) fn run(
     errors.sort();
     errors.dedup();
     anyhow::ensure!(
+        !targets.is_empty() || !options.file.is_dir(),
+        "{file} is a folder without .hsaco files; give a file, or Triton's cache"
+    );
+    anyhow::ensure!(
         !targets.is_empty(),
         "{file} carries no AMD GPU code; if it launches kernels, they are in a library that it loads or are compiled as it runs"
     );

@@ -115,7 +115,7 @@ fn a_file_without_gpu_code_is_an_error_that_says_so() {
     for (file, message) in [
         (Path::new("/bin/sh"), "/bin/sh carries no AMD GPU code"),
         (&empty, "empty: not an ELF file"),
-        (folder.path(), "not a regular file"),
+        (folder.path(), "a folder without .hsaco files"),
         (Path::new("absent"), "absent: No such file"),
     ] {
         let outcome = run("binary {}", &[file]);

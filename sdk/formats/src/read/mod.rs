@@ -55,7 +55,7 @@ pub fn read(paths: &[impl AsRef<Path>], sink: &mut dyn Sink) -> Result<Vec<Strin
 /// The traces that some paths hold.
 ///
 /// A folder is searched to any depth and what is no trace is passed over. Of its runs the latest
-/// is taken, and of a run's formats the fullest. `docs/runs.md` has the rules.
+/// is taken, and of a run's formats the fullest. `docs/formats.md` has the rules.
 #[derive(Debug)]
 pub struct Inputs {
     sources: Vec<Source>,

@@ -2,7 +2,7 @@
 //!
 //! A recording is a folder with a manifest and one file of chunks for each process. The launcher
 //! fills it from the processes' live files; [`Recording`] reads it, together with whatever those
-//! still hold. `docs/recording.md` describes the format.
+//! still hold. `sdk/protocol/README.md` describes the format.
 //!
 //! ```no_run
 //! # fn read(sink: &mut dyn rocprof_events::Sink) -> rocprof_events::Result<()> {

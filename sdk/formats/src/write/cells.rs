@@ -1,4 +1,4 @@
-//! The cells that each kind of event has besides its times, as `docs/parquet.md` lists them.
+//! The cells that each kind of event has besides its times, as `sdk/formats/README.md` lists them.
 
 use std::fmt::Write;
 

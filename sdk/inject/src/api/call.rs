@@ -77,6 +77,11 @@ impl Call {
             let stream = stream_number(thread, process, StreamSource::Argument(0), arguments);
             opencl::expect(
                 arguments.word(1),
+                if function.name == "clEnqueueTask" {
+                    0
+                } else {
+                    arguments.word(4)
+                },
                 Origin {
                     correlation,
                     tid: thread.tid,

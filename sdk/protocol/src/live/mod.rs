@@ -3,7 +3,7 @@
 //! Each process maps one [`Arena`] of chunks. A thread fills a chunk of its own through a
 //! [`Writer`] and seals it; the launcher copies sealed chunks away and frees them for reuse. A
 //! record is in the file as soon as it is written, so it outlives its process with no signal
-//! handler or exit hook. `docs/recording.md` describes the format.
+//! handler or exit hook. `sdk/protocol/README.md` describes the format.
 
 mod arena;
 mod control;

@@ -30,7 +30,7 @@ fn every_kind_has_a_name_and_is_served_or_says_that_it_is_not() {
         );
 
         let docs =
-            std::fs::read_to_string(rocprof_test_data::checkout().join("docs/sdk-c.md")).unwrap();
+            std::fs::read_to_string(rocprof_test_data::checkout().join("sdk/c/README.md")).unwrap();
         let (_, listed) = docs.split_once("## Not implemented").unwrap();
         for name in lacking.iter().map(|it| it.text("name")) {
             assert!(

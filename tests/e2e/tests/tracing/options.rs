@@ -388,15 +388,3 @@ fn completions_and_the_manual_name_every_option_and_their_readers_accept_them() 
     });
 }
 
-#[test]
-fn the_docs_name_every_option() {
-    on_one(|lab| {
-        let pages = std::fs::read_dir(rocprof_test_data::checkout().join("docs")).unwrap();
-        let docs: String = pages
-            .map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap_or_default())
-            .collect();
-        let mut missing = long_options(lab);
-        missing.retain(|option| !docs.contains(&format!("--{option}")));
-        assert_eq!(missing, [""; 0]);
-    });
-}

@@ -77,12 +77,10 @@ fn the_best_method_is_the_default_and_says_why_waves_wait() {
             "NOT_ISSUED_REASON_BARRIER_WAIT",
         );
         assert_eq!(
-            sampled(&lab, "best", "samples stall_reason"),
-            [
-                "dividing 0 120 WAITCNT",
-                "dividing 8 40 null",
-                "wide 8 20 BARRIER_WAIT"
-            ]
+            sampled(&lab, "best", "samples stall_reason")
+                .join(", ")
+                .replace("ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_", ""),
+            "dividing 0 120 WAITCNT, dividing 8 40 null, wide 8 20 BARRIER_WAIT"
         );
         let amds = "--pc-sampling-beta-enabled --pc-sampling-method host_trap --pc-sampling-unit time --pc-sampling-interval 1";
         lab.profile(&format!("{amds} -o trap -- @pairs wide"));

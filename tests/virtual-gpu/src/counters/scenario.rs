@@ -1,5 +1,5 @@
 //! What kernels add to the counters: the files that `VIRTUAL_GPU_SCENARIOS` lists.
-//! `docs/virtual-gpu.md` describes the format.
+//! `tests/virtual-gpu/README.md` describes the format.
 
 use std::collections::BTreeMap;
 use std::env;

@@ -1,9 +1,6 @@
 //! Every view at several sizes, against the screens in `screens/`.
 //!
-//! `ROCPROF_TEST_NEW_SCREENS=1` writes them anew; read the difference before committing it.
-
-use std::fs;
-use std::path::Path;
+//! `ROCPROF_TEST_REWRITE=1` writes them anew; read the difference before committing it.
 
 use rocprof_tui::Settings;
 
@@ -46,17 +43,12 @@ fn check(name: &str, (width, height): (u16, u16), is_ascii: bool) {
         }
     }
     assert_eq!(found.is_ascii(), is_ascii);
-    let file =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/analyze/tui/screens/{name}.txt"));
-    if std::env::var_os("ROCPROF_TEST_NEW_SCREENS").is_some() {
-        fs::write(&file, &found).unwrap();
-    }
-    let wanted = fs::read_to_string(&file).unwrap();
-    for (found, wanted) in found.split("==== ").zip(wanted.split("==== ")) {
+    let file = format!("compute/cli/tests/analyze/tui/screens/{name}.txt");
+let wanted = rocprof_test_data::generated(&file, &found);
+for (found, wanted) in found.split("==== ").zip(wanted.split("==== ")) {
         assert!(
             found == wanted,
-            "{}:\n{wanted}\nhas become:\n{found}",
-            file.display()
+            "{file}:\n{wanted}\nhas become:\n{found}"
         );
     }
     assert_eq!(found.len(), wanted.len());

@@ -170,7 +170,8 @@ impl<'a> Decoder<'a> {
             .then(|| self.index.close(by, key, interval.start_ns))
             .flatten();
         let unfinished = is_open && close.is_none();
-        self.irregular.unfinished += u64::from(unfinished);
+        // An attach nearly always ends in the middle of some.
+        self.irregular.unfinished += u64::from(unfinished && self.cut.has_ends);
         let end_ns = if unfinished {
             self.process.span.end_ns
         } else {

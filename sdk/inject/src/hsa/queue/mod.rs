@@ -396,7 +396,7 @@ impl Queue {
             .unwrap_or(0);
         let record = Dispatch {
             id: numbering.map_or(0, |process| process.last_dispatch.fetch_add(1, Relaxed) + 1),
-            origin: opencl::origin(kernel, origin),
+            origin: opencl::origin(kernel, packet.grid(header)[0], origin),
             label,
             kernel,
             queue: state.identity.id,

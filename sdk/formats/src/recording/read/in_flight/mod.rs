@@ -1,6 +1,6 @@
 //! The work that had not finished when a recording ended, and the faults of its GPUs, as markers.
 //!
-//! `docs/running-jobs.md` lists their arguments.
+//! `docs/reference/tables.md` lists their arguments.
 
 mod faults;
 

@@ -1,4 +1,4 @@
-//! The Parquet dataset, as DuckDB and the example notebook read it.
+//! The Parquet dataset, as DuckDB reads it.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ fn python(job: &Job, imports: &str, program: &str) -> Option<String> {
     let run = |program: String| {
         let mut command = Command::new(&path);
         command.args(["-c", &program]).current_dir(job.path(""));
-        command.env("IPYTHONDIR", job.path("ipython")).output()
+        command.output()
     };
     if !run(format!("import {imports}")).is_ok_and(|output| output.status.success()) {
         rocprof_test_data::skip(&format!("{} with {imports}", path.display()));
@@ -95,25 +95,3 @@ fn duckdb_finds_amds_totals_in_real_traces() {
     );
 }
 
-#[test]
-fn the_example_notebook_runs_and_plots() {
-    let job = Job::of(3);
-    job.run("convert -i in -f parquet");
-    let notebook = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/kernels.ipynb");
-    let program =
-        format!("print(nbformat.writes(nbclient.execute(nbformat.read({notebook:?}, 4))))");
-    let Some(executed) = python(
-        &job,
-        "nbclient, nbformat, ipykernel, pandas, pyarrow, matplotlib",
-        &program,
-    ) else {
-        return;
-    };
-    for shown in [
-        "9 dispatches of 3 ranks",
-        "image/png",
-        "median wait: 1.0 us",
-    ] {
-        assert!(executed.contains(shown), "{shown}");
-    }
-}
