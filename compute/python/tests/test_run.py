@@ -7,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-
 import rocprof
 
 DATA = Path(os.environ["DATA"])

@@ -8,7 +8,6 @@ import threading
 import time
 
 import pytest
-
 import rocprof
 
 PROGRAM = """
@@ -40,7 +39,7 @@ def test_a_program_is_marked_only_when_it_is_traced():
 
 
 def is_working():
-    names = [f"/proc/self/task/{thread}/comm" for thread in os.listdir("/proc/self/task")]
+    names = [f"/proc/{os.getpid()}/task/{thread}/comm" for thread in os.listdir("/proc/self/task")]
     return "rocprof" in subprocess.run(["cat", *names], capture_output=True, text=True).stdout.split()
 
 

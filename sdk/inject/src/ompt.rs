@@ -2,19 +2,22 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int, c_uint};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{mem, ptr};
 
 use rocprof_protocol::live::Tracing;
 
 use crate::api::Announced;
 use crate::process::guarded;
-use crate::subscribers::recorder;
+use crate::subscribers::recorder::{self, Caveat};
 use crate::sys::elf;
 
 const BEGIN: c_int = 1;
 const END: c_int = 2;
+
+/// We have asked for target regions, and have yet to hear of a device.
+static IS_UNANSWERED: AtomicBool = AtomicBool::new(false);
 
 /// The word that the runtime keeps for the tool from the start of an operation to its end.
 pub type Data<'a> = Option<&'a AtomicU64>;
@@ -75,6 +78,7 @@ pub unsafe fn set_callbacks(lookup: Lookup, callbacks: &[(c_int, *const ())]) ->
 }
 
 unsafe extern "C" fn initialize(lookup: Lookup, _: c_int, _: Data<'_>) -> c_int {
+    IS_UNANSWERED.store(true, Relaxed);
     // SAFETY: the runtime passes its lookup function, and these are the signatures of the events.
     unsafe {
         set_callbacks(
@@ -110,7 +114,23 @@ fn announce(endpoint: c_int, data: Data<'_>, name: &str, arguments: [u64; 6]) {
 }
 
 /// LLVM reports no target region to a tool that does not ask for this event.
-extern "C" fn on_device() {}
+extern "C" fn on_device() {
+    IS_UNANSWERED.store(false, Relaxed);
+}
+
+/// The library for offloading opens the runtime by a name that a distribution may keep off the search path.
+pub fn report_unanswered() {
+    if IS_UNANSWERED.load(Relaxed)
+        && recorder::wanted().has(Tracing::OMPT)
+        && crate::hsa::has_loaded()
+        && elf::find_other("__tgt_register_lib").is_some()
+    {
+        recorder::note(
+            Caveat::NoTargetRegions,
+            "process(es) reported no OpenMP device; if they offloaded, put the folder of libomp.so in LD_LIBRARY_PATH",
+        );
+    }
+}
 
 extern "C" fn on_target(
     kind: u64,

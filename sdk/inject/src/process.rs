@@ -17,7 +17,7 @@ use rocprof_protocol::tool::{C_LIBRARY_VARIABLE, ENTRY};
 
 use crate::numbering::Numbering;
 use crate::subscribers::{c_api, tools};
-use crate::{api, children, hsa, sys, thread};
+use crate::{api, children, hsa, ompt, sys, thread};
 
 /// The reasons not to record just now.
 static HELD: AtomicU8 = AtomicU8::new(0);
@@ -234,6 +234,7 @@ pub extern "C" fn on_library_load() {
 
 pub extern "C" fn on_exit() {
     guarded(|| {
+        ompt::report_unanswered();
         let arena = current().arena.get()?.as_ref()?;
         c_api::report_unserved();
         arena.header(header::EXIT_NS).store(boottime_ns(), Relaxed);

@@ -16,7 +16,8 @@ pub fn product(name: &str) -> PathBuf {
 
 /// The same for a library that has this name.
 pub fn library(name: &str) -> PathBuf {
-    build(name, own_profile(), &["--workspace", "--lib"]).unwrap_or_else(|error| panic!("{error:#}"))
+    build(name, own_profile(), &["--workspace", "--lib"])
+        .unwrap_or_else(|error| panic!("{error:#}"))
 }
 
 /// The same for an example, which may be a library.

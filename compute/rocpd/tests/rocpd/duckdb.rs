@@ -94,4 +94,3 @@ fn duckdb_finds_amds_totals_in_real_traces() {
         ["[(36254, 882554571)]", "[(731,)]", &results[3]]
     );
 }
-

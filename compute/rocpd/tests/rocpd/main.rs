@@ -1,6 +1,6 @@
 mod convert;
-mod job;
 mod duckdb;
+mod job;
 mod query;
 mod runs;
 mod summary;

@@ -61,6 +61,7 @@ pub enum Caveat {
     NoDirectDispatch,
     SamplingFailed,
     NoDriverEvents,
+    NoTargetRegions,
 }
 
 /// Stores the caveat as a notice with a count of 1, which `meaning` follows in the report.
@@ -73,6 +74,7 @@ pub fn note(caveat: Caveat, meaning: &str) {
         Caveat::NoDirectDispatch => "no_direct_dispatch",
         Caveat::SamplingFailed => "sampling_failed",
         Caveat::NoDriverEvents => "no_driver_events",
+        Caveat::NoTargetRegions => "no_target_regions",
     };
     let texts = vec![name.into(), meaning.into()];
     thread::current().define(kind::NOTICE, FIRST_ID + caveat as u64, vec![1], texts);

@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::live::layout::chunk;
+
 /// The longest text in an event. Kernel names are definitions, and have no such limit.
 pub const TEXT_LIMIT_BYTES: usize = 8192;
 
@@ -353,4 +355,22 @@ pub fn split_text(words: &[u64]) -> Option<(&[u8], &[u64])> {
 pub fn label(text: &[u8]) -> u64 {
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
     text.iter().fold(0xcbf2_9ce4_8422_2325, mix).max(1)
+}
+
+/// The record at a position in a chunk's words. `None` if there is no whole record there.
+#[inline]
+pub fn record_at(words: &[u64], position: usize) -> Option<(Head, &[u64])> {
+    let head = Head::unpack(*words.get(position)?)?;
+    let body = words.get(position + 1..)?.get(..head.body_words)?;
+    (!body.is_empty()).then_some((head, body))
+}
+
+/// A chunk's records with their positions, up to any damage.
+pub fn records(words: &[u64]) -> impl Iterator<Item = (usize, Head, &[u64])> {
+    let mut next = chunk::RECORDS;
+    std::iter::from_fn(move || {
+        let (position, (head, body)) = (next, record_at(words, next)?);
+        next += 1 + body.len();
+        Some((position, head, body))
+    })
 }

@@ -53,10 +53,7 @@ fn only_the_faulty_kernel_of_each_pair_has_the_finding_on_cdna_and_rdna() {
                     let message = found["message"].as_str().unwrap();
                     assert_has(message, "from the code alone");
                     if rule != "registers-over-a-wave" {
-                        assert_has(
-                            message,
-                            &format!("// {}", rule.replace("uneven-loop", "divergence")),
-                        );
+                        assert_has(message, &format!("// {rule}"));
                     }
                 }
             }

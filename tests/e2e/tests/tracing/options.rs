@@ -387,4 +387,3 @@ fn completions_and_the_manual_name_every_option_and_their_readers_accept_them() 
         assert_eq!(completed.unwrap().stdout, b"--kokkos-trace\n");
     });
 }
-

@@ -59,8 +59,21 @@ fn events_that_the_driver_dropped_are_counted() {
 fn each_target_region_of_openmp_holds_its_transfers_and_its_kernel() {
     on_release(Rocm::V7_2, |lab| {
         let mut command = lab.rocprofv3("--ompt-trace --kernel-trace -f rocpd -o job -- @openmp");
-        lab.run(command.env("OMP_TARGET_OFFLOAD", "mandatory"))
-            .succeeded();
+        // Debian keeps `libomp.so` where LLVM's library for offloading does not look.
+        assert_says(
+            &lab.run(command.env("OMP_TARGET_OFFLOAD", "mandatory")),
+            "put the folder of libomp.so in",
+        );
+        let folders = format!(
+            "{}:/usr/lib/llvm-19/lib",
+            lab.rocm.libraries().unwrap().display()
+        );
+        assert!(
+            !lab.run(command.env("LD_LIBRARY_PATH", folders))
+                .succeeded()
+                .stderr
+                .contains("warning")
+        );
         let db = lab.database("job_results.db");
         assert_eq!(
             db.names("parent = 'omp_target_emi' and text = 'omp_target_submit_emi'")

@@ -39,10 +39,13 @@ impl Report {
             .data(Index, "queue", |row| row.queue)
             .shown(Text, "place", "Where", place)
             .column(Index, "position", "#", |row| row.position)
+            .meaning("In its queue, from 1 for the oldest.")
             .column(Kernel, "name", "Work", |row| &row.name)
             .column(Time, "age_ns", "Age", |row| row.age_ns as f64)
+            .meaning("From its submission to the end.")
             .shown(Name, "detail", "", detail)
             .data(Time, "stalled_ns", |row| row.stalled_ns)
+            .meaning("For how long it has been the oldest of its queue.")
             .data(Index, "stream", |row| row.stream)
             .data(Index, "dispatch", |row| row.dispatch)
             .data(Text, "grid", |row| row.grid.as_deref())
@@ -52,6 +55,7 @@ impl Report {
             .data(Name, "range", |row| row.range.as_deref())
             .data(Index, "waits_for_queue", |row| row.waits_for_queue)
             .data(Count, "behind", |row| row.behind)
+            .meaning("How many more stand behind the last that is listed.")
             .build()
     }
 

@@ -271,8 +271,8 @@ fn the_straggler_is_named_with_its_evidence() {
     let finding = findings.find(|it| it["rule"] == "rank-imbalance").unwrap();
     assert_eq!(finding["process"], "rank 2");
     assert_eq!(finding["evidence"][0]["value"], 15e6);
-    // Three ranks wait 1 ms in each of five steps.
-    assert_eq!(finding["stake_ns"].as_f64().unwrap().round(), 15e6 / 4.0);
+    // Five collectives enclose four whole steps, and each would gain 1 ms.
+    assert_eq!(finding["stake_ns"].as_f64().unwrap().round(), 4e6);
 }
 
 #[test]

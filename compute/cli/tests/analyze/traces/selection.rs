@@ -161,5 +161,5 @@ fn samples_follow_their_kernel_to_instructions_and_lines() {
     assert_eq!(line["mean_active_lanes"], 8.0);
     assert_eq!(line["stall"]["percent"], 75.0);
     assert_eq!(trace(&folder, &["-k", "second"])["pc_samples"]["count"], 2);
-    assert_has(&analyze(&folder, &[]).stdout, "app.hip:7 first waitcnt 75%");
+    assert_has(&analyze(&folder, &[]).stdout, "memory 75% app.hip:7");
 }

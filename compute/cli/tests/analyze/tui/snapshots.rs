@@ -44,12 +44,9 @@ fn check(name: &str, (width, height): (u16, u16), is_ascii: bool) {
     }
     assert_eq!(found.is_ascii(), is_ascii);
     let file = format!("compute/cli/tests/analyze/tui/screens/{name}.txt");
-let wanted = rocprof_test_data::generated(&file, &found);
-for (found, wanted) in found.split("==== ").zip(wanted.split("==== ")) {
-        assert!(
-            found == wanted,
-            "{file}:\n{wanted}\nhas become:\n{found}"
-        );
+    let wanted = rocprof_test_data::generated(&file, &found);
+    for (found, wanted) in found.split("==== ").zip(wanted.split("==== ")) {
+        assert!(found == wanted, "{file}:\n{wanted}\nhas become:\n{found}");
     }
     assert_eq!(found.len(), wanted.len());
 }

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use rocprof_events::Result;
 use rocprof_protocol::live::is_held;
 use rocprof_protocol::live::layout::{CHUNK_BYTES, CHUNK_WORDS, MAGIC, VERSION, chunk, header};
-use rocprof_protocol::live::record::Head;
 
 use super::parts::Files;
 use crate::recording::at;
@@ -169,22 +168,4 @@ fn check_signature(file: &File) -> std::result::Result<(), BadSignature> {
         1..=VERSION => Ok(()),
         version => Err(BadSignature::Version(version)),
     }
-}
-
-/// The record at a position in a chunk's words. `None` if there is no whole record there.
-#[inline]
-pub fn record_at(words: &[u64], position: usize) -> Option<(Head, &[u64])> {
-    let head = Head::unpack(*words.get(position)?)?;
-    let body = words.get(position + 1..)?.get(..head.body_words)?;
-    (!body.is_empty()).then_some((head, body))
-}
-
-/// A chunk's records with their positions, up to any damage.
-pub fn records(words: &[u64]) -> impl Iterator<Item = (usize, Head, &[u64])> {
-    let mut next = chunk::RECORDS;
-    std::iter::from_fn(move || {
-        let (position, (head, body)) = (next, record_at(words, next)?);
-        next += 1 + body.len();
-        Some((position, head, body))
-    })
 }

@@ -6,9 +6,11 @@ use rocprof_events::Result;
 use rocprof_protocol::live::definition::{Definition, PART_HEAD_WORDS};
 use rocprof_protocol::live::in_flight;
 use rocprof_protocol::live::layout::chunk;
-use rocprof_protocol::live::record::{self, Close, Dispatch, Head, Interval, Kind, marker};
+use rocprof_protocol::live::record::{
+    self, Close, Dispatch, Head, Interval, Kind, marker, records,
+};
 
-use super::chunks::{Chunks, Location, records};
+use super::chunks::{Chunks, Location};
 
 #[derive(Default)]
 pub struct Index {

@@ -9,9 +9,9 @@ use std::collections::binary_heap::PeekMut;
 
 use rocprof_events::Result;
 use rocprof_protocol::live::layout::chunk;
-use rocprof_protocol::live::record::{Head, Kind};
+use rocprof_protocol::live::record::{Head, Kind, record_at, records};
 
-use super::chunks::{Chunks, Location, record_at, records};
+use super::chunks::{Chunks, Location};
 
 #[derive(Default)]
 struct Loaded {

@@ -162,8 +162,11 @@ pub fn overhead(lab: &Lab) -> Result<String> {
 }
 
 pub fn samples(lab: &Lab) -> Result<String> {
-    let offered = lab.attempt("rocprofv3", "--pc-sampling -d . -- steps init")?;
-    if offered.stderr.contains("cannot be sampled") && !offered.status.success() {
+    let offered = lab.attempt("rocprofv3", "--pc-sampling -d . -- steps launch=1 sync")?;
+    if ["cannot be sampled", "HSA runtime is older"]
+        .iter()
+        .any(|cause| offered.stderr.contains(cause))
+    {
         return Ok(format!("not tried: {}", offered.stderr.trim_end()));
     }
     let (_, seen) = lab.trace("--pc-sampling", "launch=10,20000000 sync")?;
