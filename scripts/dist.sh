@@ -77,10 +77,11 @@ fill_old_system() {
 
 task_installed() {
     local old=$CACHE/old-system/env work=$TARGET/installed wheel tarball
-    setup_debian_rocm && setup_conda_rocm && fill_once fill_old_system "$CACHE/old-system" ||
+    if ! { setup_debian_rocm && setup_conda_rocm && fill_once fill_old_system "$CACHE/old-system"; }; then
         die "this needs ROCm 6.3.3, glibc 2.28 and Python 3.9 from conda-forge"
-    wheel=$(task_wheel)
-    tarball=$(task_dist)
+    fi
+    wheel=$("$CHECKOUT/run" wheel)
+    tarball=$("$CHECKOUT/run" dist)
     (use_portable_toolchain && cargo build --release --locked --package rocprof-virtual-gpu)
     rm -rf "$work"
     "$old/bin/python" -m venv "$work/wheel"

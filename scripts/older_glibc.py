@@ -99,8 +99,8 @@ class Elf:
 
 
 def adapt(path: Path) -> None:
-    with path.open("rb") as file:
-        if file.read(5) != b"\x7fELF\x02":
+    with path.open("rb") as start:
+        if start.read(5) != b"\x7fELF\x02":
             return
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
         elf = Elf(data)

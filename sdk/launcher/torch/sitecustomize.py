@@ -85,7 +85,7 @@ class Watcher:
                     sys.meta_path.remove(self)
                     start(module)
 
-            spec.loader.exec_module = execute_and_start
+            setattr(spec.loader, "exec_module", execute_and_start)
         return spec
 
 
