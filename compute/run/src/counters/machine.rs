@@ -181,14 +181,6 @@ impl Machine {
         self.description.get("gpu_model")
     }
 
-    /// False if the recording says that the clocks were stable, so that every counter could count.
-    pub fn may_gate_counters(&self) -> bool {
-        !self
-            .description
-            .get("performance_level")
-            .is_some_and(|level| level.starts_with("profile_"))
-    }
-
     /// Every field, in the terms of `sysinfo.csv`.
     pub fn fields(&self) -> &[(String, String)] {
         &self.description.0

@@ -19,7 +19,6 @@ use super::{File, failure, located};
 use crate::delimited::{Header, TableFile};
 use crate::open;
 
-pub(super) const CODE_FILE: &str = "code.json";
 /// The columns of `code.json` where it has no header.
 const JSON_COLUMNS: &str = "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle";
 /// Waves of one kernel wait for the same accesses, so a few show them all.
@@ -31,10 +30,16 @@ pub(super) fn is_header(header: &Header) -> bool {
         .all(|name| header.has(&[name]))
 }
 
+/// `code.json`, in any case and perhaps packed.
+pub(super) fn is_code_file(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().to_lowercase().contains("code.json"))
+}
+
 /// Whether a file in a `ui_output` folder is one of the many that only its `code.json` leads to.
 pub(super) fn is_companion(path: &Path) -> bool {
     let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-    folder.to_string_lossy().starts_with("ui_output") && !path.ends_with(CODE_FILE)
+    folder.to_string_lossy().starts_with("ui_output") && !is_code_file(path)
 }
 
 /// A row of either file.
@@ -47,15 +52,11 @@ struct Row {
 }
 
 pub(super) fn read(files: &[File], session: &mut Session<'_>) -> Result<()> {
-    let is_json = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| name.to_string_lossy().contains(".json"))
-    };
     // By the folder for the viewer. The CSV file beside it has the same sums, and is preferred.
     let mut traces: BTreeMap<PathBuf, &Path> = BTreeMap::new();
     for File { path, .. } in files {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        match is_json(path) {
+        match is_code_file(path) {
             true => drop(traces.entry(path.with_file_name("")).or_insert(path)),
             false => drop(
                 traces.insert(
@@ -72,7 +73,7 @@ pub(super) fn read(files: &[File], session: &mut Session<'_>) -> Result<()> {
     }
     let mut import = Import::default();
     for (folder, path) in traces {
-        let mut rows = if is_json(path) {
+        let mut rows = if is_code_file(path) {
             json_rows(path)?
         } else {
             csv_rows(path, session)?

@@ -129,7 +129,7 @@ pub(super) fn kind(path: &Path) -> io::Result<Result<Kind, &'static str>> {
         _ if otf2::is_start(&head) => Ok(Kind::Otf2),
         _ if perfetto::is_start(&head) => Ok(Kind::Perfetto),
         [b'{', ..] if holds(&format!("\"{}\"", json::ROOT_KEY)) => Ok(Kind::Json),
-        [b'{', ..] if path.ends_with(decoded::CODE_FILE) && holds("\"code\"") => Ok(Kind::Decoded),
+        [b'{', ..] if decoded::is_code_file(path) && holds("\"code\"") => Ok(Kind::Decoded),
         [b'{', ..] if holds("\"traceEvents\"") => {
             match holds("\"X\"") || head.len() as u64 == HEAD_BYTES {
                 true => Ok(Kind::Chrome),

@@ -92,7 +92,7 @@ fn time_at_a_wait_is_charged_to_the_line_of_its_load() {
             let found = finding(&report, "load-waited-at-once", "one_load_at_a_time").unwrap();
             assert_has(
                 found["message"].as_str().unwrap(),
-                "// load-waited-at-once`. That is 90% of the kernel's time",
+                "// load-waited-at-once`. In all it is 90% of the kernel's time",
             );
         }
     });

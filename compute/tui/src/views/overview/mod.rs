@@ -113,7 +113,14 @@ impl Overview {
             match (pane, row) {
                 (Pane::Time, _) => of_lines(
                     "Where the time went",
-                    "",
+                    match summary
+                        .report
+                        .as_ref()
+                        .is_some_and(|report| !report.in_flight.is_empty())
+                    {
+                        true => "of finished work only",
+                        false => "",
+                    },
                     panes::time(model, summary, width, area.height >= 40),
                     3,
                 ),

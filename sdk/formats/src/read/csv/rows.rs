@@ -280,7 +280,7 @@ fn pc_sample(row: Cells<'_>) -> Result<Event<'_>> {
         dispatch: DispatchId(row.whole(Column::DispatchId)),
         correlation: CorrelationId(row.whole(Column::Correlation)),
         exec_mask: row.whole(Column::ExecMask),
-        instruction: row.text(Column::Instruction),
+        instruction: row.text(Column::Instruction).trim(),
         source: row.text(Column::Comment),
         issue: row.get(Column::Issued).map(|issued| WaveIssue {
             issued: issued != 0,

@@ -15,9 +15,9 @@ use std::sync::{Mutex, OnceLock};
 use std::{iter, mem};
 
 use rocprof_abi::hsa::{Agent, PACKET_INVALID, Signal};
+use rocprof_protocol::live::Tracing;
 use rocprof_protocol::live::in_flight::Slots;
 use rocprof_protocol::live::layout::Tally;
-use rocprof_protocol::live::Tracing;
 
 pub use self::following::follow_all;
 pub use self::waits::note_waits;

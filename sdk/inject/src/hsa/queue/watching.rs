@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use rocprof_abi::hsa::{HEADER_BARRIER, Packet, Signal};
-use rocprof_protocol::live::prefetch;
 use rocprof_protocol::live::in_flight::Work;
+use rocprof_protocol::live::prefetch;
 use rocprof_protocol::live::record::Dispatch;
 use rocprof_protocol::tool::Notice;
 
@@ -162,5 +162,4 @@ impl Queue {
         self.submitted
             .store(self.submitted.load(Relaxed) + 1, Release);
     }
-
 }

@@ -164,21 +164,21 @@ impl Analysis<'_> {
         };
         finding.message += &match (line, instruction, address) {
             (Some(line), ..) => format!(
-                " Most of it is {at} {}{}",
+                " The largest part is {at} {}{}",
                 line.label(),
                 line.text
                     .as_ref()
                     .map_or(".".to_owned(), |text| format!(": `{}`.", text.trim()))
             ),
             (None, Some(text), Some(address)) => {
-                format!(" Most of it is {at} {address:#x}: `{text}`.")
+                format!(" The largest part is {at} {address:#x}: `{text}`.")
             }
-            (None, Some(text), None) => format!(" Most of it is {at} `{text}`."),
+            (None, Some(text), None) => format!(" The largest part is {at} `{text}`."),
             (None, None, _) => String::new(),
         };
         finding.message += &match percent {
             Some(percent) => format!(
-                " That is {} of the kernel's time, {}.",
+                " In all it is {} of the kernel's time, {}.",
                 crate::quantity(percent, "%"),
                 code.measured()
             ),
