@@ -65,11 +65,10 @@ fn name_of(kernel: u64) -> Option<u64> {
 
 /// A call is about to enqueue this kernel. `sizes` is the address of its grid's, or 0 for a task.
 pub fn expect(kernel: u64, sizes: u64, origin: Origin) {
-    // SAFETY: the program is about to pass this array to OpenCL, which reads it unless it is null.
     let width = || {
-        unsafe { (sizes as *const u64).as_ref() }
-            .copied()
-            .unwrap_or(1)
+        // SAFETY: the program is about to pass this array to OpenCL, which reads it unless it is null.
+        let first = unsafe { (sizes as *const u64).as_ref() };
+        first.copied().unwrap_or(1)
     };
     if let Some(name) = recorder::wanted()
         .has(Tracing::KERNELS)
