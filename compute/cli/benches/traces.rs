@@ -5,7 +5,8 @@
 //! `ROCPROF_BENCH_RECORDS` sets the length of the trace, and `ROCPROF_TEST_PYTHON` a Python with
 //! DuckDB. It needs 3 GB in `TMPDIR`.
 
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 use std::time::Instant;
 
 use rocprof_events::{Event, Process, Result, Sink};
@@ -23,7 +24,7 @@ fn main() -> Result<()> {
     let mut ratios = Vec::new();
     for _ in 0..PAIRS {
         let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
-        let ours = measure(analyze.arg("analyze").arg(&file).stdout(Stdio::null()))?;
+        let ours = measure(analyze.arg("analyze").arg(&file))?;
         let theirs = duckdb_summary(&file)?;
         println!("  analyze {ours}; DuckDB {theirs}");
         ratios.push(ours.seconds / theirs.seconds);
@@ -32,13 +33,21 @@ fn main() -> Result<()> {
     let median = ratios[PAIRS / 2];
     println!("  {median:.2} times DuckDB's time; the target is 1.2 times, in 700 MB");
     std::fs::remove_file(file)?;
-    predictions(
-        &write(Format::Rocpd, folder.path(), 0, records, false)?,
-        records,
-    )?;
-    [Format::Csv, Format::Rocpd]
-        .into_iter()
-        .try_for_each(|format| samples(format, records))
+    for format in [Format::Csv, Format::Rocpd] {
+        let folder = tempfile::tempdir()?;
+        write(format, folder.path(), 0, records, false)?;
+        println!("{records} calls, kernels and copies in steps, as {format:?}:");
+        against_reading(folder.path(), &[], "the target is 2")?;
+        // This fails unless the trace can be replayed.
+        let what_if = ["--what-if", "kernel:stencil_1<=0.5"];
+        against_reading(folder.path(), &what_if, "with a what-if of every step")?;
+
+        let folder = tempfile::tempdir()?;
+        write_samples(format, folder.path(), records)?;
+        println!("{records} PC samples as {format:?}:");
+        against_reading(folder.path(), &[], "the target is 2, in 500 MB")?;
+    }
+    Ok(())
 }
 
 struct Discard;
@@ -49,45 +58,14 @@ impl Sink for Discard {
     }
 }
 
-fn samples(format: Format, records: u64) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    write_samples(format, folder.path(), records)?;
+/// No analysis can take less than reading the records and dropping them.
+fn against_reading(folder: &Path, options: &[&str], remark: &str) -> Result<()> {
     let started = Instant::now();
-    rocprof_formats::read(&[folder.path().to_owned()], &mut Discard)?;
+    rocprof_formats::read(&[folder.to_owned()], &mut Discard)?;
     let reading = started.elapsed().as_secs_f64();
     let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
-    let ours = measure(analyze.arg("analyze").arg(folder.path()))?;
-    println!(
-        "{records} PC samples as {format:?}:\n  analyze {ours}: {:.2} times the time of reading them; the target is 2, in 500 MB",
-        ours.seconds / reading
-    );
-    Ok(())
-}
-
-/// Choosing all dispatches by number gives the report without graph, path and predictions.
-fn predictions(file: &std::path::Path, records: u64) -> Result<()> {
-    println!("a database of {records} calls, kernels and copies, in steps:");
-    let analyze = |options: &[&str]| {
-        let mut analyze = Command::new(env!("CARGO_BIN_EXE_rocprof-compute"));
-        measure(
-            analyze
-                .arg("analyze")
-                .arg(file)
-                .args(options)
-                .stdout(Stdio::null()),
-        )
-    };
-    let without = analyze(&["--dispatch", &format!("1-{records}")])?;
-    println!("  without predictions {without}");
-    for (what, options) in [
-        ("with them", &[][..]),
-        ("with a what-if", &["--what-if", "kernel:stencil_1<=0.5"]),
-    ] {
-        let with = analyze(options)?;
-        println!(
-            "  {what} {with}: {:.2} times; the target is 2",
-            with.seconds / without.seconds
-        );
-    }
+    let ours = measure(analyze.arg("analyze").arg(folder).args(options))?;
+    let ratio = ours.seconds / reading;
+    println!("  analyze {ours}: {ratio:.2} times the time of reading them; {remark}");
     Ok(())
 }

@@ -14,8 +14,8 @@ use rocprof_events::{self as events, ArgumentsIndex, Category, Event, Span};
 use crate::arguments::ArgumentsBuilder;
 use crate::table::{Interner, LabelId};
 use crate::{
-    ArgumentsId, FunctionId, InstructionId, ListingId, Process, ProcessId, RowId, Run, SpanRef,
-    SpanRows, StringId, Table, Track, TrackId, VariantId, WaveStateId, clocks,
+    ArgumentsId, CodeAddress, FunctionId, InstructionId, ListingId, Process, ProcessId, RowId, Run,
+    SpanRef, SpanRows, StringId, Table, Track, TrackId, VariantId, WaveStateId, clocks,
 };
 
 #[derive(Default)]
@@ -50,6 +50,7 @@ struct Current {
     functions: Vec<Option<spans::Signature>>,
     arguments: HashMap<ArgumentsIndex, Option<ArgumentsId>>,
     stacks: Vec<StackId>,
+    instructions: HashMap<CodeAddress, InstructionId>,
 }
 
 #[derive(Default)]

@@ -23,12 +23,12 @@ fn stall_position(name: &str) -> usize {
 }
 
 impl Collector {
-    pub(super) fn pc_sample(&mut self, sample: &events::PcSample<'_>) {
+    fn instruction(
+        &mut self,
+        sample: &events::PcSample<'_>,
+        address: Option<CodeAddress>,
+    ) -> InstructionId {
         let (strings, all) = (&mut self.run.strings, &mut self.run.instructions);
-        let address = (sample.code_object != 0).then_some(CodeAddress {
-            code_object: sample.code_object,
-            offset: sample.offset,
-        });
         let key = (sample.instruction, sample.source, address);
         let holds = |id| {
             let Instruction {
@@ -45,12 +45,28 @@ impl Collector {
         let known = self
             .instructions
             .find_or_add(&key, InstructionId::new(all.len()), holds);
-        let instruction = known.unwrap_or_else(|| {
+        known.unwrap_or_else(|| {
             all.push(Instruction {
                 text: strings.intern(sample.instruction),
                 source: (!sample.source.is_empty()).then(|| strings.intern(sample.source)),
                 address,
             })
+        })
+    }
+
+    pub(super) fn pc_sample(&mut self, sample: &events::PcSample<'_>) {
+        let address = (sample.code_object != 0).then_some(CodeAddress {
+            code_object: sample.code_object,
+            offset: sample.offset,
+        });
+        // Within a process an address is enough, and much quicker to find than a text.
+        let known = address.and_then(|address| self.current.instructions.get(&address).copied());
+        let instruction = known.unwrap_or_else(|| {
+            let id = self.instruction(sample, address);
+            self.current
+                .instructions
+                .extend(address.map(|address| (address, id)));
+            id
         });
         let state = WaveState {
             active_lanes: sample.exec_mask.count_ones(),

@@ -51,6 +51,8 @@ pub fn process(rank: u32) -> Process {
 pub fn record(sink: &mut dyn Sink, rank: u32, records: u64, kernels_only: bool) -> Result<()> {
     let (process, mut random) = (process(rank), fastrand::Rng::with_seed(7));
     sink.begin(&process)?;
+    // Gaps among these numbers would be lost dispatches.
+    let mut dispatches = 1..;
     for id in 1..=records {
         let start_ns = 4_565_348_651_281 + id * 5000;
         let span = Span {
@@ -82,7 +84,7 @@ pub fn record(sink: &mut dyn Sink, rank: u32, records: u64, kernels_only: bool) 
                 ..Default::default()
             }),
             _ => Event::Dispatch(Dispatch {
-                id: DispatchId(id),
+                id: DispatchId(dispatches.next().unwrap_or(0)),
                 // A whole trace has steps, of 900 kernels each.
                 kernel: KernelIndex(if kernels_only {
                     random.u64(..KERNELS)
