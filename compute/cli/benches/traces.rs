@@ -40,7 +40,7 @@ fn main() -> Result<()> {
         against_reading(folder.path(), &[], "the target is 2")?;
         // This fails unless the trace can be replayed.
         let what_if = ["--what-if", "kernel:stencil_1<=0.5"];
-        against_reading(folder.path(), &what_if, "with a what-if of every step")?;
+        against_reading(folder.path(), &what_if, "with a what-if")?;
 
         let folder = tempfile::tempdir()?;
         write_samples(format, folder.path(), records)?;

@@ -1,6 +1,6 @@
 //! What it would gain if a kernel, an operator, a range, a call or a copy took half the time.
 
-use rocprof_analysis::traces::Report;
+use rocprof_analysis::traces::prediction::WhatIf;
 use rocprof_run::{Change, ChangeKind};
 use rocprof_text::Pattern;
 
@@ -27,10 +27,7 @@ impl Query for Halved {
             factor: 0.5,
         };
         selection.what_if.extend(Pattern::exact(name).map(change));
-        match Report::new(run, &selection)
-            .ok()
-            .and_then(|report| report.predictions.what_if)
-        {
+        match WhatIf::of(run, &selection).ok().flatten() {
             Some(what_if) => rocprof_report::what_if_summary(&what_if),
             None => "Nothing can be predicted without a whole trace of the GPU's work.".to_owned(),
         }

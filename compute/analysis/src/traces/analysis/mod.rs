@@ -33,6 +33,7 @@ use std::thread;
 use rocprof_run::{Process, Run};
 
 use crate::traces::model::Model;
+use crate::traces::prediction::WhatIf;
 use crate::traces::report::{
     Balance, Contents, FaultRow, InFlightRow, KernelRow, MemoryPeak, Steps,
 };
@@ -70,41 +71,8 @@ struct Analysis<'a> {
 impl Report {
     /// It is an error if the selection asks for what is not there.
     pub fn new(run: &Run, selection: &Selection) -> Result<Self> {
-        let mut scope = Scope::new(run, selection)?;
-        let chosen = (scope.filter.picks_dispatches()).then(|| kernels::choose(&mut scope));
-        let chosen = chosen.transpose()?;
-        // The walk along the GPUs takes about as long as all the rest.
-        let (steps, model, kernels, calls, copies, ranges, timeline) = thread::scope(|threads| {
-            let timeline = threads.spawn(|| Timeline::new(&scope));
-            (
-                steps::find(&scope, selection.step.as_deref()),
-                torch::model(&scope),
-                chosen.unwrap_or_else(|| kernels::ranked(&scope)),
-                Calls::new(&scope),
-                Copies::new(&scope),
-                Ranges::new(&scope),
-                timeline.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            )
-        });
-        let (steps, last_steps) = steps?.unzip();
-        let analysis = Analysis {
-            contents: contents(run),
-            steps,
-            last_steps: last_steps.unwrap_or_default(),
-            model: model?,
-            memory: memory::peaks(&scope),
-            in_flight: in_flight::work(&scope),
-            faults: in_flight::faults(&scope),
-            driver: driver::Driver::new(&scope),
-            balance: balance::of(&scope, &timeline),
-            scope,
-            kernels,
-            calls,
-            copies,
-            ranges,
-            timeline,
-        };
-        let report = analysis.into_report(&Rulebook::builtin()?, selection)?;
+        let report =
+            Analysis::new(run, selection)?.into_report(&Rulebook::builtin()?, selection)?;
         let rows = report.kernels.len()
             + report.calls.len()
             + report.ranges.len()
@@ -119,6 +87,14 @@ impl Report {
             return Err(Error::Request(cause.to_owned()));
         }
         Ok(report)
+    }
+}
+
+impl WhatIf {
+    /// That of the selection's changes, sooner than a report would give it.
+    pub fn of(run: &Run, selection: &Selection) -> Result<Option<Self>> {
+        let analysis = Analysis::new(run, selection)?;
+        Ok(analysis.baseline_and_what_if(&selection.what_if)?.1)
     }
 }
 
@@ -140,7 +116,44 @@ fn contents(run: &Run) -> Contents {
     }
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
+    fn new(run: &'a Run, selection: &'a Selection) -> Result<Self> {
+        let mut scope = Scope::new(run, selection)?;
+        let chosen = (scope.filter.picks_dispatches()).then(|| kernels::choose(&mut scope));
+        let chosen = chosen.transpose()?;
+        // The walk along the GPUs takes about as long as all the rest.
+        let (steps, model, kernels, calls, copies, ranges, timeline) = thread::scope(|threads| {
+            let timeline = threads.spawn(|| Timeline::new(&scope));
+            (
+                steps::find(&scope, selection.step.as_deref()),
+                torch::model(&scope),
+                chosen.unwrap_or_else(|| kernels::ranked(&scope)),
+                Calls::new(&scope),
+                Copies::new(&scope),
+                Ranges::new(&scope),
+                timeline.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            )
+        });
+        let (steps, last_steps) = steps?.unzip();
+        Ok(Self {
+            contents: contents(run),
+            steps,
+            last_steps: last_steps.unwrap_or_default(),
+            model: model?,
+            memory: memory::peaks(&scope),
+            in_flight: in_flight::work(&scope),
+            faults: in_flight::faults(&scope),
+            driver: driver::Driver::new(&scope),
+            balance: balance::of(&scope, &timeline),
+            scope,
+            kernels,
+            calls,
+            copies,
+            ranges,
+            timeline,
+        })
+    }
+
     fn into_report(self, rules: &Rulebook, selection: &Selection) -> Result<Report> {
         let (run, overall) = (self.scope.run, rules.run.with(self.run_facts()));
         let time_ns = self.mean_time_ns();

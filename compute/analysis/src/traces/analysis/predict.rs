@@ -1,7 +1,7 @@
 //! Replays the trace for its critical path, for the user's changes and for the gain of each finding.
 
 use rocprof_events::Span;
-use rocprof_run::{Change, Role, SpanRef};
+use rocprof_run::{Change, Role, Run, SpanRef};
 
 use super::graph::{Edit, Graph, Replay, Wait};
 use super::torch::{self, Fault, stack};
@@ -36,14 +36,26 @@ const EFFECTS: [(&str, &str); 3] = [
 ];
 
 /// The graph with its replays as it is.
-struct Baseline<'a> {
+pub(super) struct Baseline<'a> {
     graph: Graph<'a>,
     recorded: Replay,
     /// Without the time that PyTorch's profiler took.
     plain: Replay,
 }
 
+/// The error says why there is none, if the user should know.
+type Found<'a> = std::result::Result<Baseline<'a>, Option<String>>;
+
 impl<'a> Baseline<'a> {
+    fn outcome(&self, run: &Run, changes: &[Change]) -> Result<(Prediction, CriticalPath)> {
+        let edit = what_if::edit(run, &self.graph, changes)?;
+        let after = self.graph.replay(&edit, true);
+        Ok((
+            prediction(&self.recorded, &after),
+            self.graph.critical_path(&after, run),
+        ))
+    }
+
     fn of(graph: Graph<'a>) -> std::result::Result<Self, String> {
         let [recorded, plain] =
             [true, false].map(|has_profiler| graph.replay(&Edit::none(&graph), has_profiler));
@@ -73,8 +85,8 @@ fn prediction(before: &Replay, after: &Replay) -> Prediction {
 }
 
 impl<'a> Analysis<'a> {
-    /// That of the job, or else of its slowest process. The error says why there is none, if the user should know.
-    fn baseline(&self, is_whole: bool) -> std::result::Result<Baseline<'a>, Option<String>> {
+    /// That of the job, or else of its slowest process.
+    fn baseline(&self, is_whole: bool) -> Found<'a> {
         let scope = &self.scope;
         if !self.has_true_gaps() || scope.filter.picks_dispatches() {
             return Err(None);
@@ -129,6 +141,34 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// The last steps predict a step as well as all would. All are replayed only for a job, for a
+    /// trace without steps, and for a change that matches nothing in the last.
+    pub(super) fn baseline_and_what_if(
+        &self,
+        changes: &[Change],
+    ) -> Result<(Found<'a>, Option<WhatIf>)> {
+        if changes.is_empty() {
+            return Ok((self.baseline(false), None));
+        }
+        let attempt = |is_whole: bool| {
+            let baseline = self.baseline(is_whole);
+            let outcome = match &baseline {
+                Ok(baseline) => Some(baseline.outcome(self.scope.run, changes)?),
+                Err(Some(_)) => None,
+                Err(None) => {
+                    let cause = "--what-if needs a whole trace of the GPU's work, without counters and without -k or -d";
+                    return Err(Error::Request(cause.to_owned()));
+                }
+            };
+            let changes = changes.iter().map(|change| change.text.clone()).collect();
+            Ok((baseline, Some(WhatIf { changes, outcome })))
+        };
+        match self.balance.is_some() || self.last_steps.works.is_empty() {
+            true => attempt(true),
+            false => attempt(false).or_else(|_| attempt(true)),
+        }
+    }
+
     /// Adds the findings about operators, and takes out those that gain nothing.
     pub(super) fn predict(
         &self,
@@ -137,24 +177,17 @@ impl<'a> Analysis<'a> {
         findings: &mut Vec<Finding>,
         caveats: &mut Vec<String>,
     ) -> Result<Predictions> {
-        let texts = Vec::from_iter(changes.iter().map(|change| change.text.clone()));
+        let (baseline, what_if) = self.baseline_and_what_if(changes)?;
         let Baseline {
             graph,
             recorded,
             plain,
-        } = match self.baseline(!changes.is_empty()) {
+        } = match baseline {
             Ok(baseline) => baseline,
-            Err(None) if !changes.is_empty() => {
-                let cause = "--what-if needs a whole trace of the GPU's work, without counters and without -k or -d";
-                return Err(Error::Request(cause.to_owned()));
-            }
             Err(caveat) => {
                 caveats.extend(caveat);
                 return Ok(Predictions {
-                    what_if: (!texts.is_empty()).then_some(WhatIf {
-                        changes: texts,
-                        outcome: None,
-                    }),
+                    what_if,
                     ..Predictions::default()
                 });
             }
@@ -270,19 +303,6 @@ impl<'a> Analysis<'a> {
                 if slowdown.is_of_step { "the step" } else { "the run" }
             ));
         }
-        let what_if = (!changes.is_empty())
-            .then(|| what_if::edit(run, &graph, changes))
-            .transpose()?
-            .map(|edit| {
-                let after = graph.replay(&edit, true);
-                WhatIf {
-                    changes: texts,
-                    outcome: Some((
-                        prediction(&recorded, &after),
-                        graph.critical_path(&after, run),
-                    )),
-                }
-            });
         Ok(Predictions {
             critical_path: Some(CriticalPath {
                 spans: graph.whole_path(&recorded, run).spans,
