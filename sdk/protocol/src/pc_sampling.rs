@@ -72,11 +72,11 @@ impl Offer {
 impl fmt::Display for Offer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, unit) = (self.method.name(), self.method.unit_name());
-        write!(
-            out,
-            "{name} every {} to {} {unit}",
-            self.min_interval, self.max_interval
-        )?;
+        let least = self.min_interval;
+        match self.max_interval {
+            u64::MAX => write!(out, "{name} every {least} {unit} or more")?,
+            most => write!(out, "{name} every {least} to {most} {unit}")?,
+        }
         if self.is_power_of_two {
             out.write_str(" (a power of two)")?;
         }
