@@ -125,6 +125,10 @@ impl Lab {
         Self(self.0.with_power_level(level))
     }
 
+    pub fn with_large_bar(self) -> Self {
+        Self(self.0.with_large_bar())
+    }
+
     pub fn with_scenario(self, text: &str) -> Self {
         Self(self.0.with_scenario(text))
     }

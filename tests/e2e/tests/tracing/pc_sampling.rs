@@ -121,6 +121,7 @@ fn a_gpu_that_cannot_be_sampled_is_an_error_before_the_launch() {
     on_release(Rocm::V7_2, |any| {
         for (gpu, driver, options, words) in [
             ("gfx1030", "free", "", "GPU 0 (gfx1030) cannot be sampled"),
+            ("gfx1201", "free", "", "Resizable BAR"),
             ("gfx90a", "none", "", "driver"),
             ("gfx90a", "debugged", "", "debugg"),
             ("gfx90a", "busy", "", "another process"),
@@ -141,6 +142,17 @@ fn a_gpu_that_cannot_be_sampled_is_an_error_before_the_launch() {
             );
             assert_says(&run, words);
         }
+    });
+}
+
+#[test]
+fn a_radeon_with_a_large_bar_is_sampled() {
+    on_release(Rocm::V7_2, |any| {
+        let lab = lab(any.rocm, "gfx1201").with_large_bar();
+        lab.profile("--pc-sampling -d out -o job -- @pairs dividing");
+        let csv = lab.read("out/job_pc_sampling_host_trap.csv");
+        assert_eq!(csv.lines().skip(1).count(), 160);
+        assert_has(&csv, "\"s_");
     });
 }
 
