@@ -36,7 +36,7 @@ pub fn hooks() -> Vec<Hook> {
 /// The loader answers no more once the runtime has begun to close.
 extern "C" fn shut_down<const SLOT: usize>() -> Status {
     if is_active() {
-        guarded(kept_code::write_used);
+        guarded(kept_code::finish_writing);
     }
     forward!(Core SLOT)
 }

@@ -82,7 +82,9 @@ fn time_at_a_wait_is_charged_to_the_line_of_its_load() {
             let scenario = format!(
                 "[one_load]\nduration_ns 400000\nsample 0 count=10\nsample {offset} count=90 stall=WAITCNT\n"
             );
-            let lab = Lab::with_gpus(any.rocm, &[gpu]).with_scenario(&scenario);
+            let lab = Lab::with_gpus(any.rocm, &[gpu])
+                .with_large_bar()
+                .with_scenario(&scenario);
             lab.profile("--pc-sampling -d out -- @pairs one_load_at_a_time");
             let report = lab.report("out");
             assert_eq!(

@@ -102,6 +102,11 @@ pub fn write_used() {
     }
 }
 
+/// The same, but also waits for another thread that is writing them.
+pub fn finish_writing() {
+    write(&mut lock(&OBJECTS));
+}
+
 /// The runtime is about to unload these code objects.
 pub fn forget(ids: &[u64]) {
     if is_wanted() {
