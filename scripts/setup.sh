@@ -24,6 +24,18 @@ as_root() {
     fi
 }
 
+apt_install_latest() {
+    if has apt-get; then
+        say "installing $*"
+        as_root apt-get update -qq >&2 &&
+            as_root env DEBIAN_FRONTEND=noninteractive \
+                apt-get install -qq -y --no-install-recommends "$@" > /dev/null &&
+            return 0
+    fi
+    say "cannot install packages. As root, run: apt-get install $*"
+    return 1
+}
+
 # Installs those of the Debian packages named that are missing.
 apt_install() {
     local package missing=()
@@ -31,16 +43,7 @@ apt_install() {
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] ||
             missing+=("$package")
     done
-    ((${#missing[@]})) || return 0
-    if has apt-get; then
-        say "installing ${missing[*]}"
-        as_root apt-get update -qq >&2 &&
-            as_root env DEBIAN_FRONTEND=noninteractive \
-                apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 &&
-            return 0
-    fi
-    say "cannot install packages. As root, run: apt-get install ${missing[*]}"
-    return 1
+    ((${#missing[@]} == 0)) || apt_install_latest "${missing[@]}"
 }
 
 rust_is_new_enough() {
@@ -51,14 +54,14 @@ rust_is_new_enough() {
     [[ -n $found ]] && printf '%s\n' "$wanted" "$found" | sort -C -V
 }
 
-# Debian 12's `rustc` is too old; `rustc-web` follows Rust's releases.
+# Debian 12's `rustc` is too old; `rustc-web` of its security suite follows Rust's releases.
 setup_rust() {
     { has cc && has c++; } || apt_install g++ libc6-dev || die "a C and C++ compiler is needed"
     rust_is_new_enough && return
     if has rustup; then
         die "Rust is older than rust-version in Cargo.toml. Run: rustup update"
     fi
-    apt_install rustc-web cargo-web ca-certificates && hash -r && rust_is_new_enough && return
+    apt_install_latest rustc-web cargo-web ca-certificates && hash -r && rust_is_new_enough && return
     die "Rust is missing or older than rust-version in Cargo.toml. See https://rustup.rs"
 }
 
