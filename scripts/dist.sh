@@ -27,13 +27,6 @@ task_wheel() (
     echo dist/rocprof_rs-*.whl
 )
 
-# The packages that have commands for users: all that have any, but for those under tests/.
-command_packages() {
-    cargo metadata --no-deps --format-version 1 | jq -r --arg tests "$CHECKOUT/tests/" '
-        .packages[] | select((.manifest_path | startswith($tests) | not)
-            and any(.targets[].kind[]; . == "bin")) | .name'
-}
-
 # What rocprofv3 can write about itself: completions, its manual, and the ROCTx header and library,
 # and the C API for tools.
 add_rocprofv3_extras() {
@@ -52,17 +45,12 @@ END
 }
 
 task_dist() (
-    local packages=("$@") version name
+    local version name
     use_portable_toolchain
-    has jq || apt_install jq
-    (($#)) || mapfile -t packages < <(command_packages)
     version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
     name=rocprof-rs-$version-$(uname -m)-linux
     rm -rf "dist/$name"
-    mkdir -p "dist/$name/bin"
-    cargo build --release --locked --message-format json-render-diagnostics \
-        "${packages[@]/#/--package=}" | jq -r '.executable // empty' |
-        xargs -d '\n' install -t "dist/$name/bin"
+    python3 scripts/commands.py "dist/$name/bin" "$@"
     add_rocprofv3_extras "dist/$name"
     cp -r README.md CHANGELOG.md LICENSE docs "dist/$name"
     tar -C dist --sort=name --owner=0 --group=0 --numeric-owner -czf "dist/$name.tar.gz" "$name"
