@@ -21,6 +21,6 @@ pub use collective::is_collective;
 pub use escape::{escape_markup, is_formula, spreadsheet_cell};
 pub use kernel_name::{demangle, demangle_host, strip_descriptor_suffix, truncate_kernel_name};
 pub use pattern::{Pattern, PatternError};
-pub use quantity::{counted, duration, grouped};
+pub use quantity::{counted, duration, grouped, tally};
 pub use secrets::mask_secrets;
 pub use terminal::{elide, printable, shell_word};

@@ -19,6 +19,35 @@ pub fn counted(number: u64, one: &str, many: &str) -> String {
     format!("{} {noun}", grouped(number))
 }
 
+/// A count before a sentence whose subject is in the plural: `2 copies are lost`, `1 copy is lost`.
+pub fn tally(count: u64, sentence: &str) -> String {
+    const SUBJECTS: [[&str; 2]; 5] = [
+        ["dispatches ", "dispatch "],
+        ["copies ", "copy "],
+        ["records ", "record "],
+        ["kernels ", "kernel "],
+        ["calls or ranges ", "call or range "],
+    ];
+    const VERBS: [[&str; 2]; 5] = [
+        ["are ", "is "],
+        ["were ", "was "],
+        ["have ", "has "],
+        ["had ", "had "],
+        ["cannot ", "cannot "],
+    ];
+    fn singular<'a>(text: &'a str, forms: &[[&'a str; 2]]) -> Option<(&'a str, &'a str)> {
+        forms
+            .iter()
+            .find_map(|&[many, one]| Some((one, text.strip_prefix(many)?)))
+    }
+    let of_one = || {
+        let (subject, rest) = singular(sentence, &SUBJECTS).filter(|_| count == 1)?;
+        let (verb, rest) = singular(rest, &VERBS)?;
+        Some(format!("1 {subject}{verb}{rest}"))
+    };
+    of_one().unwrap_or_else(|| format!("{} {sentence}", grouped(count)))
+}
+
 /// A time to three significant digits, in the unit that suits it: `12.3 ms`.
 pub fn duration(ns: f64) -> String {
     let (value, unit) = [(1e9, "s"), (1e6, "ms"), (1e3, "us")]

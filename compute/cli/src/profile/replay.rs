@@ -14,7 +14,7 @@ use rocprof_launcher::output::keep;
 use rocprof_launcher::{Ending, Input, Sighting, signal_name};
 use rocprof_metrics::counting::Collection;
 use rocprof_protocol::pc_sampling::Sampling;
-use rocprof_text::{counted, duration, grouped};
+use rocprof_text::{counted, duration};
 
 use crate::profile::journal::{Journal, Run};
 use crate::profile::plan::Pass;
@@ -211,7 +211,7 @@ impl<'a> Replay<'a> {
             .iter()
             .any(|it| COUNTER_FAILURES.contains(&it.name.as_str()));
         for notice in notices {
-            warn(&format!("{} {}", grouped(notice.count), notice.meaning));
+            warn(&rocprof_text::tally(notice.count, &notice.meaning));
         }
         let (run, mut stop) = (Run { readings, values }, self.stop(number, &launched));
         let is_empty = run.readings.dispatches.is_empty();

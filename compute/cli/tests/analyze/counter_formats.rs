@@ -174,7 +174,7 @@ fn each_dispatch_has_a_value_or_its_own_reason() {
     ] {
         let outcome = analyze(&input, &["-k", kernel, "--explain", "l2_hit_rate"]);
         assert_has(&outcome.stdout, words);
-        assert_has(&outcome.stderr, "1 dispatches have no values");
+        assert_has(&outcome.stderr, "1 dispatch has no values");
     }
 }
 

@@ -7,7 +7,6 @@ mod window;
 use indicatif::{ProgressBar, ProgressStyle};
 use rocprof_events::{Ending, Event, Process, Result, Sink};
 use rocprof_formats::{InOrder, Inputs};
-use rocprof_text::grouped;
 use rusqlite::Connection;
 
 use crate::options::Input;
@@ -140,9 +139,8 @@ impl Sink for Watched<'_> {
         let pid = process.pid;
         for notice in &process.notices {
             self.notices.push(format!(
-                "process {pid}: {} {}",
-                grouped(notice.count),
-                notice.meaning
+                "process {pid}: {}",
+                rocprof_text::tally(notice.count, &notice.meaning)
             ));
         }
         if let Ending::Signal(number) = process.ending {

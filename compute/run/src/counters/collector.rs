@@ -8,7 +8,7 @@ use rocprof_events::{self as events, Agent, AgentKind, Event, Process, Sink};
 use rocprof_formats::{Benchmark, CounterFiles, Inputs, System, SystemFields};
 use rocprof_metrics::Catalog;
 use rocprof_metrics::panels::{Input, Panels};
-use rocprof_text::{grouped, printable};
+use rocprof_text::printable;
 
 use super::join::{JoinMode, JoinRules, Joined};
 use super::machine::Description;
@@ -72,7 +72,7 @@ impl Collector {
         for notice in notices
             .filter(|notice| !["input_cut_short", "unreadable_records"].contains(&&*notice.name))
         {
-            let warning = format!("{} {}", grouped(notice.count), printable(&notice.meaning));
+            let warning = rocprof_text::tally(notice.count, &printable(&notice.meaning));
             self.builder.warnings.push(warning);
         }
         let agents = std::mem::take(&mut self.passes.agents);

@@ -105,7 +105,7 @@ pub fn warn_of_notices(processes: &[ProcessSummary], stats: &Stats, wants_scratc
     }
     totals
         .values()
-        .for_each(|(count, meaning)| warning(&format!("{} {meaning}", grouped(*count))));
+        .for_each(|(count, meaning)| warning(&rocprof_text::tally(*count, meaning)));
     if stats.impossible_spans > 0 {
         let records = counted(stats.impossible_spans, "record ends", "records end");
         warning(&format!(

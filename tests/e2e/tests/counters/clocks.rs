@@ -79,7 +79,7 @@ fn a_process_takes_over_when_the_one_that_held_the_clocks_has_ended() {
         send_signal(pid as i32, libc::SIGCONT);
         assert_says(
             &running.finish(),
-            &["1 dispatches have no value", "not stable"],
+            &["1 dispatch has no value", "not stable"],
         );
         let rates = Vec::from_iter(
             rig.counted("")

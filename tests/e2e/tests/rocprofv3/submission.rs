@@ -142,7 +142,7 @@ fn copies_on_a_queue_of_the_programs_own_are_missed_as_copies() {
             )
         };
         assert_no_complaint(&run(""));
-        assert_says(&run("--memory-copy-trace"), &["1 copies are missing"]);
+        assert_says(&run("--memory-copy-trace"), &["1 copy is missing"]);
     });
 }
 

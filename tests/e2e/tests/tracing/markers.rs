@@ -56,7 +56,7 @@ fn misuse_is_counted_and_texts_are_copied_at_the_call() {
             "1 ROCTx pops",
             "1 ROCTx stops",
             "1 marker texts",
-            "1 calls or ranges",
+            "1 call or range was",
         ] {
             assert_says(&run, count);
         }

@@ -96,7 +96,7 @@ impl Analysis<'_> {
             let count = notices.entry(&notice.meaning).or_default();
             *count = count.saturating_add(notice.count);
         }
-        let notice = |(meaning, count)| format!("{} {meaning}.", grouped(count));
+        let notice = |(meaning, count)| rocprof_text::tally(count, meaning) + ".";
         let death = |process: &Process| match process.info.ending {
             Ending::Signal(signal) => Some(format!("Signal {signal} ended {}.", process.label())),
             Ending::StillRunning => Some(format!(

@@ -124,7 +124,7 @@ pub fn of_recording(chunks: &Chunks, index: &Index) -> Vec<Notice> {
                 index.dispatches,
             ),
             "unfinished_dispatches",
-            "dispatches had not been seen to finish when the recording ended, and have no times",
+            "dispatches had not been seen to finish when the recording ended, so no times are known",
         ),
         (
             missing(
@@ -133,7 +133,7 @@ pub fn of_recording(chunks: &Chunks, index: &Index) -> Vec<Notice> {
                 index.copies,
             ),
             "unfinished_copies",
-            "copies had not been seen to finish when the recording ended, and have no times",
+            "copies had not been seen to finish when the recording ended, so no times are known",
         ),
         (chunks.damage.count, "damaged_chunks", &damage),
     ];
@@ -154,7 +154,7 @@ pub fn of_events(irregular: &Irregular) -> impl Iterator<Item = Notice> {
         (
             irregular.unfinished,
             "unfinished_calls",
-            "calls or ranges were still in progress at the end, and run to it in the trace",
+            "calls or ranges were still in progress at the end of the trace, and so cut off there",
         ),
         (
             irregular.unmatched_stops,
