@@ -13,6 +13,7 @@ use rocprof_protocol::live::boottime_ns;
 use super::queue::{self, Queue};
 use super::{copies, counting, driver_events, faults, is_active, kept_code, pc_sampling, standby};
 use crate::process::{guarded, lock};
+use crate::subscribers::recorder;
 use crate::sys;
 
 const BUSY_INTERVAL: Duration = Duration::from_millis(1);
@@ -92,7 +93,11 @@ fn poll() {
         guarded(step);
         if is_active() {
             guarded(kept_code::write_used);
-            guarded(|| queue::note_waits(boottime_ns()));
+            guarded(|| {
+                let now_ns = boottime_ns();
+                queue::note_waits(now_ns);
+                recorder::note_waiting(now_ns);
+            });
             guarded(standby::follow);
         }
     }

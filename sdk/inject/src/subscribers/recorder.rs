@@ -39,6 +39,12 @@ pub fn count(word: usize, change: i64) {
     }
 }
 
+pub fn note_waiting(now_ns: u64) {
+    if let Some(arena) = process::arena().filter(|_| unfinished() > 0) {
+        arena.header(header::WAITED_NS).store(now_ns, Relaxed);
+    }
+}
+
 /// How many recorded dispatches and copies have not been seen to finish.
 pub fn unfinished() -> usize {
     let sum = |words: [usize; 2]| {

@@ -59,6 +59,8 @@ pub mod header {
     /// The last window in which it was traced.
     pub const JOINED: usize = 21;
     pub const FAULTS: usize = 22;
+    /// When the process last looked at its work in flight. That is its end if the launcher is killed with it.
+    pub const WAITED_NS: usize = 23;
     pub const DISPATCHES_SUBMITTED: usize = 24;
     pub const DISPATCHES_COLLECTED: usize = 32;
     pub const COPIES_SUBMITTED: usize = 33;

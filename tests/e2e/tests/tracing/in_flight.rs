@@ -60,6 +60,20 @@ fn a_killed_job_shows_each_queue_with_its_oldest_work_first() {
 }
 
 #[test]
+fn a_hang_has_its_age_when_the_launcher_is_killed_with_the_job() {
+    on_one(|lab| {
+        let (mut job, _) = lab.start("--kernel-trace -d out -- @job hang");
+        sleep(Duration::from_secs(1));
+        send_signal(-job.pid(), libc::SIGKILL);
+        job.finish();
+        sleep(Duration::from_millis(300));
+        lab.profile("--recover out");
+        let oldest = lab.report("out")["traces"][0]["in_flight"][0].take();
+        assert!(oldest["age_ns"].as_f64() > Some(5e8), "{oldest}");
+    });
+}
+
+#[test]
 fn a_copy_is_in_flight_too_on_every_runtime() {
     on_each(|lab| {
         killed(

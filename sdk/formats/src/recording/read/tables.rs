@@ -93,7 +93,12 @@ pub fn build(
 
 fn identity(manifest: &Manifest, chunks: &Chunks, index: &Index) -> Process {
     let field = |at: usize| chunks.header[at];
-    let last_seen = [header::START_NS, header::EXIT_NS, header::LEFT_RUNNING_NS];
+    let last_seen = [
+        header::START_NS,
+        header::WAITED_NS,
+        header::EXIT_NS,
+        header::LEFT_RUNNING_NS,
+    ];
     // We notice a little late that a process has gone, so that time serves only for want of an exit.
     let gone_ns = match field(header::EXIT_NS) | field(header::LEFT_RUNNING_NS) {
         0 if chunks.is_running => rocprof_protocol::live::boottime_ns(),
