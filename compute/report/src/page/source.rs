@@ -1,6 +1,5 @@
 //! The source view: a kernel's instructions beside its source, with the hottest place first.
 
-use rocprof_analysis::table::Length;
 use rocprof_analysis::traces::Report;
 use rocprof_analysis::traces::code::{Basis, KernelCode};
 use rocprof_text::elide;
@@ -67,19 +66,13 @@ impl Page {
         }
         let mut hottest = code.hottest();
         hottest.truncate(self.style.most_rows.div_ceil(2));
-        let rows = if self.style.has_source {
-            Vec::from_iter(0..code.rows.len())
-        } else {
-            Vec::new()
-        };
-        let mut whole = code.row_table(&rows);
-        whole.length = Length::All;
-        for table in [
+        let tables = [
             code.line_table(),
             code.loop_table(),
-            code.row_table(&hottest),
-            whole,
-        ] {
+            code.row_table(&hottest, "Hottest instructions"),
+        ];
+        let whole = self.style.has_source.then(|| code.listing_table());
+        for table in tables.into_iter().chain(whole) {
             if !table.is_empty() {
                 self.gap();
                 self.table(&table);

@@ -132,12 +132,17 @@ pub fn squeezed(line: &Line, width: usize) -> Line {
         return line.clone();
     }
     let head = width * 2 / 5;
-    let tail = text.len() + head + 1 - width;
-    // Where words in brackets set it apart, the first of them say most.
-    let tail = text
-        .find(" [")
-        .map_or(tail, |bracket| tail.min(bracket.max(head + 1)));
-    Line::toned(format!("{}…{}", &text[..head], &text[tail..]), *tone)
+    let mut tail = text.len() + head + 1 - width;
+    // Where words in brackets set it apart, the first of them say most, and a long word's end.
+    if let Some(bracket) = text.find(" [") {
+        let word = text[bracket + 2..].find([' ', ']']);
+        let first_end = word.map_or(text.len(), |length| bracket + 3 + length);
+        tail = tail.min(bracket.max((first_end + head + 1).saturating_sub(width)));
+    }
+    match tail > head + 1 {
+        true => Line::toned(format!("{}…{}", &text[..head], &text[tail..]), *tone),
+        false => line.clone(),
+    }
 }
 
 pub fn kind(finding: &Finding) -> Line {

@@ -455,6 +455,6 @@ impl View for Source {
 
     fn sheet(&self, _: &Model) -> Option<Sheet> {
         let code = self.shown.as_ref()?;
-        sheet(code.row_table(&Vec::from_iter(0..code.rows.len())))
+        sheet(code.row_table(&Vec::from_iter(0..code.rows.len()), "Instruction"))
     }
 }

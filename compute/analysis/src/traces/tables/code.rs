@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use rocprof_events::STALL_REASONS;
 
 use crate::table::Kind::{Aside, Bar, Count, Index, Kernel, Name, Share, Source, Text};
-use crate::table::Prominence::Minor;
+use crate::table::Prominence::{Minor, Wide};
 use crate::table::{Builder, Length, Table};
 use crate::traces::Report;
-use crate::traces::code::{Basis, Cost, KernelCode};
+use crate::traces::code::{Basis, Cost, KernelCode, SourceLine};
 use crate::traces::timing::percent;
 
 const LANES: &str = "The mean number of a wave's lanes that were active.";
@@ -21,6 +21,11 @@ fn source(code: &KernelCode, row: usize) -> Option<String> {
         .places_of(code.instruction(row))
         .next()
         .map(ToString::to_string)
+}
+
+fn labelled(line: &SourceLine) -> String {
+    let text = line.text.as_deref().unwrap_or_default().trim();
+    format!("{}  {text}", line.label())
 }
 
 impl Report {
@@ -134,37 +139,47 @@ impl Report {
 }
 
 impl KernelCode {
-    /// These rows, each beside its source line where that is another than the one above.
-    pub fn row_table(&self, rows: &[usize]) -> Table {
-        let line = |at: usize| {
-            self.line_of(rows[at])
-                .filter(|_| at == 0 || self.rows[rows[at - 1]].line != self.rows[rows[at]].line)
-        };
-        let positions = Vec::from_iter(0..rows.len());
-        let table = self
-            .costs(Table::of(&positions, "rows", ""), |&at| {
-                &self.rows[rows[at]].cost
-            })
-            .column(Aside, "address", "Address", |&at| {
-                self.address(rows[at])
-                    .map(|address| format!("{address:#x}"))
+    /// These rows, each beside its source line.
+    pub fn row_table(&self, rows: &[usize], title: &str) -> Table {
+        self.costs(Table::of(rows, "rows", ""), |&row| {
+            Some(&self.rows[row].cost)
+        })
+        .column(Aside, "address", "Address", |&row| self.hex_address(row))
+        .prominence(Minor)
+        .column(Name, "text", title, |&row| self.indented(row))
+        .column(Source, "line", "Line", |&row| {
+            self.line_of(row).map(SourceLine::label)
+        })
+        .prominence(Minor)
+        .column(Name, "source", "Source", |&row| {
+            Some(self.line_of(row)?.text.as_deref()?.trim())
+        })
+        .prominence(Wide)
+        .build()
+    }
+
+    /// All instructions, with each source line above those that come from it.
+    pub fn listing_table(&self) -> Table {
+        let mut entries = Vec::new();
+        for (at, row) in self.rows.iter().enumerate() {
+            let is_new = at == 0 || self.rows[at - 1].line != row.line;
+            let line = self.line_of(at).filter(|_| is_new);
+            entries.extend(line.map(|line| (None, labelled(line))));
+            let indent = if self.lines.is_empty() { "" } else { "  " };
+            entries.push((Some(at), format!("{indent}{}", self.indented(at))));
+        }
+        let table = Table::of(&entries, "listing", "").length(Length::All);
+        self.costs(table, |(row, _)| Some(&self.rows[(*row)?].cost))
+            .column(Aside, "address", "Address", |(row, _)| {
+                self.hex_address((*row)?)
             })
             .prominence(Minor)
-            .column(Name, "text", "Instruction", |&at| self.indented(rows[at]));
-        match self.lines.is_empty() {
-            true => table.build(),
-            false => table
-                .column(Name, "source", "Source", |&at| {
-                    line(at).map_or(String::new(), |line| {
-                        format!(
-                            "{}  {}",
-                            line.label(),
-                            line.text.as_deref().unwrap_or_default().trim()
-                        )
-                    })
-                })
-                .build(),
-        }
+            .column(Name, "text", "All instructions", |(_, text)| text)
+            .build()
+    }
+
+    fn hex_address(&self, row: usize) -> Option<String> {
+        self.address(row).map(|address| format!("{address:#x}"))
     }
 
     /// An instruction behind a mark for each loop that it is in.
@@ -178,15 +193,9 @@ impl KernelCode {
         lines.sort_by(|a, b| b.cost.charged.total_cmp(&a.cost.charged));
         self.costs(
             Table::of(&lines, "lines", "").length(Length::Glimpse),
-            |line| &line.cost,
+            |line| Some(&line.cost),
         )
-        .column(Name, "line", "Line", |line| {
-            format!(
-                "{}  {}",
-                line.label(),
-                line.text.as_deref().unwrap_or_default().trim()
-            )
-        })
+        .column(Name, "line", "Hottest lines", |line| labelled(line))
         .build()
     }
 
@@ -196,9 +205,9 @@ impl KernelCode {
         loops.sort_by(|a, b| b.cost.charged.total_cmp(&a.cost.charged));
         self.costs(
             Table::of(&loops, "loops", "").length(Length::Glimpse),
-            |one| &one.cost,
+            |one| Some(&one.cost),
         )
-        .column(Name, "loop", "Loop", |one| {
+        .column(Name, "loop", "Hottest loops", |one| {
             let [first, last] =
                 [one.rows.start(), one.rows.end()].map(|&row| self.instruction(row).address);
             let line = self
@@ -216,31 +225,34 @@ impl KernelCode {
     fn costs<'a, 'c, R>(
         &self,
         table: Builder<'a, R>,
-        cost: impl Fn(&'a R) -> &'c Cost,
+        cost: impl Fn(&'a R) -> Option<&'c Cost>,
     ) -> Builder<'a, R> {
         if self.basis == Basis::Code {
             return table;
         }
         let table = table
-            .shown(Bar, "bar", "", |row| self.share(cost(row)))
+            .shown(Bar, "bar", "", |row| self.share(cost(row)?))
             .prominence(Minor)
-            .column(Share, "percent", "Share", |row| self.share(cost(row)))
+            .column(Share, "percent", "Share", |row| self.share(cost(row)?))
             .meaning("Of the kernel's time, with that of waits given to the accesses that they wait for.");
         let table = match self.basis {
             Basis::ThreadTrace => table
-                .column(Count, "charged", "Cycles", |row| cost(row).charged.round())
-                .column(Count, "hits", "Runs", |row| cost(row).hits),
+                .column(Count, "charged", "Cycles", |row| {
+                    Some(cost(row)?.charged.round())
+                })
+                .column(Count, "hits", "Runs", |row| Some(cost(row)?.hits)),
             _ => table
-                .column(Count, "charged", "Samples", |row| cost(row).charged.round())
+                .column(Count, "charged", "Samples", |row| {
+                    Some(cost(row)?.charged.round())
+                })
                 .column(Count, "lanes", "Lanes", |row| {
-                    cost(row).mean_lanes().map(f64::round)
+                    cost(row)?.mean_lanes().map(f64::round)
                 })
                 .meaning(LANES),
         };
         table
             .prominence(Minor)
-            .column(Text, "cause", "Waits for", |row| {
-                cost(row).cause().unwrap_or_default()
-            })
+            .column(Text, "cause", "Waits for", |row| cost(row)?.cause())
+            .prominence(Minor)
     }
 }
