@@ -6,7 +6,8 @@ use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use rocprof_analysis::traces::prediction::WhatIf;
 use rocprof_analysis::traces::{Comparison, Report, record_table, record_table_names};
 use rocprof_analysis::{
     Analysis, Filter, LoadOptions, Options, Table, kernel_pair_table, kernel_table, pair_kernels,
@@ -202,26 +203,21 @@ impl Opened {
             .iter()
             .map(|change| parse("the change", change))
             .collect::<Result<_>>()?;
-        let report = Report::new(
-            &self.run,
-            &Selection {
-                what_if,
-                ..self.selection.clone()
-            },
-        )?;
-        let what_if = report
-            .predictions
-            .what_if
-            .as_ref()
-            .context("name a change, such as \"kernel:gemm=0.5\"")?;
-        let Some((prediction, path)) = &what_if.outcome else {
-            bail!("nothing can be predicted: {}", report.caveats.join(" "));
+        let selection = Selection {
+            what_if,
+            ..self.selection.clone()
         };
+        let what_if = WhatIf::of(&self.run, &selection)?
+            .context("name a change, such as \"kernel:gemm=0.5\"")?;
+        let (prediction, path) = what_if
+            .outcome
+            .as_ref()
+            .map_err(|cause| anyhow!("{cause}"))?;
         let facts = json!({
             "before_ns": prediction.before_ns,
             "after_ns": prediction.after_ns,
             "predicted_step_ns": prediction.step_ns(),
-            "text": what_if_summary(what_if),
+            "text": what_if_summary(&what_if),
         });
         Ok((facts, path.tables("critical_path").into()))
     }

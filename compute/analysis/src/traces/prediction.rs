@@ -24,6 +24,7 @@ pub enum PathCause {
     Latency,
     Calls,
     Host,
+    Unknown,
 }
 
 impl PathCause {
@@ -36,6 +37,7 @@ impl PathCause {
             Self::Latency => ["latency", "starting work"],
             Self::Calls => ["calls", "the host in API calls"],
             Self::Host => ["host", "the host between calls"],
+            Self::Unknown => ["unknown", "gaps of unknown cause"],
         }
     }
 }
@@ -78,8 +80,8 @@ impl Prediction {
 pub struct WhatIf {
     /// As the user wrote them.
     pub changes: Vec<String>,
-    /// `None` if the trace cannot be replayed.
-    pub outcome: Option<(Prediction, CriticalPath)>,
+    /// The error says why the trace cannot be replayed.
+    pub outcome: Result<(Prediction, CriticalPath), String>,
 }
 
 #[derive(Debug, Clone, Default)]

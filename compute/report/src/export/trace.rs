@@ -21,6 +21,8 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         json!({"process": gpu.process, "gpu": gpu.id, "idle_ns": idle.idle_ns})
     });
     let has_host = !report.host.is_empty() || !report.host.launches.is_empty();
+    let what_if = report.predictions.what_if.as_ref();
+    let outcome = what_if.and_then(|what_if| what_if.outcome.as_ref().ok());
     let mut object = json!({
         "path": report.path.display().to_string(),
         "duration_ns": report.duration_ns,
@@ -28,12 +30,12 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         "processes": report.processes,
         "notes": report.caveats,
         "critical_path": report.predictions.critical_path.as_ref().map(path),
-        "what_if": report.predictions.what_if.as_ref().map(|what_if| json!({
+        "what_if": what_if.map(|what_if| json!({
             "changes": what_if.changes,
-            "predicted_step_ns": what_if.outcome.as_ref().and_then(|(prediction, _)| prediction.step_ns()),
-            "before_ns": what_if.outcome.as_ref().map(|(prediction, _)| prediction.before_ns),
-            "after_ns": what_if.outcome.as_ref().map(|(prediction, _)| prediction.after_ns),
-            "critical_path": what_if.outcome.as_ref().map(|(_, after)| path(after)),
+            "predicted_step_ns": outcome.and_then(|(prediction, _)| prediction.step_ns()),
+            "before_ns": outcome.map(|(prediction, _)| prediction.before_ns),
+            "after_ns": outcome.map(|(prediction, _)| prediction.after_ns),
+            "critical_path": outcome.map(|(_, after)| path(after)),
         })),
         "steps": report.steps.as_ref().map(steps),
         "allocator": report.model.allocator.as_ref().map(|peak| json!({
@@ -54,12 +56,7 @@ pub(super) fn report(report: &Report, comparison: Option<&Comparison>, request: 
         "comparison": comparison.map(|comparison| changes(comparison, report, request)),
     });
     insert(&mut object, report.all_tables().iter(), request);
-    for (_, after) in report
-        .predictions
-        .what_if
-        .iter()
-        .flat_map(|what_if| &what_if.outcome)
-    {
+    if let Some((_, after)) = outcome {
         insert(
             &mut object,
             after.tables("what_if.critical_path").iter(),

@@ -255,8 +255,9 @@ pub fn step_summary(steps: &Steps) -> String {
 
 /// The predicted time, and what would limit it then.
 pub fn what_if_summary(what_if: &WhatIf) -> String {
-    let Some((prediction, path)) = &what_if.outcome else {
-        return "Nothing can be predicted; see the note.".to_owned();
+    let (prediction, path) = match &what_if.outcome {
+        Ok(outcome) => outcome,
+        Err(cause) => return cause.clone(),
     };
     let mut text = prediction.describe().replacen("the", "The", 1) + ".";
     if let Some(&(cause, ns)) = path.causes.first() {

@@ -57,6 +57,7 @@ pub(super) fn boundaries(run: &Run, work: SpanRows) -> Option<Vec<u32>> {
 }
 
 /// Whether three in four times, the same amount of work lies between a place and that `stride` later.
+/// Those must also hold a quarter of the work, which a few bursts of one kernel do not.
 fn is_regular(places: &[u32], stride: usize) -> bool {
     if places.len() < LEAST_REPEATS * stride {
         return false;
@@ -72,5 +73,12 @@ fn is_regular(places: &[u32], stride: usize) -> bool {
     let alike = distances
         .iter()
         .filter(|distance| distance.abs_diff(usual) <= usual / 50);
-    4 * alike.count() >= 3 * distances.len()
+    let (alike, all) = (
+        alike.count(),
+        distances
+            .iter()
+            .map(|&distance| distance as usize)
+            .sum::<usize>(),
+    );
+    4 * alike >= 3 * distances.len() && 4 * alike * usual as usize >= all
 }

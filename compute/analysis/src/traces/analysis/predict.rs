@@ -6,12 +6,15 @@ use rocprof_run::{Change, Role, Run, SpanRef};
 use super::graph::{Edit, Graph, Replay, Wait};
 use super::torch::{self, Fault, stack};
 use super::{Analysis, remedies, what_if};
-use crate::traces::prediction::{CriticalPath, Prediction, Predictions, WhatIf};
+use crate::traces::prediction::{CriticalPath, PathCause, Prediction, Predictions, WhatIf};
 use crate::traces::rules::{Measurements, Rulebook};
 use crate::{Error, Finding, Result, Subject, sort_by_stake};
 
 /// A replay that is off by more than this share of the recorded time predicts nothing.
 const TOLERANCE: f64 = 0.02;
+/// Without calls, a trace does not show whether its gaps would grow as its kernels shrink. So nothing
+/// is predicted if they are more than this share of its time.
+const MOST_UNKNOWN: f64 = 0.1;
 /// A smaller share of the time is no gain.
 const LEAST_GAIN: f64 = 0.01;
 /// Findings are predicted from this many dispatches, in the last steps. More would tell no more.
@@ -19,6 +22,8 @@ pub(super) const MOST_WORK: usize = 100_000;
 const TOGETHER: usize = 3;
 const TOO_LONG: &str = "The trace has no steps, and is too long to replay unasked: \
     --start and --end choose a part for the critical path, and --what-if takes all.";
+const NO_CALLS: &str = "Nothing is predicted, as the trace lacks the calls that would show whether \
+    the host waits for the GPU in its gaps. Record with rocprofv3 --runtime-trace.";
 
 /// The rules whose time may be lost before the steady steps, and is then gained once.
 const OF_SET_UP: [&str; 4] = [
@@ -56,21 +61,30 @@ impl<'a> Baseline<'a> {
         ))
     }
 
-    fn of(graph: Graph<'a>) -> std::result::Result<Self, String> {
+    fn of(graph: Graph<'a>, run: &Run) -> std::result::Result<Self, String> {
         let [recorded, plain] =
             [true, false].map(|has_profiler| graph.replay(&Edit::none(&graph), has_profiler));
+        if graph.calls.is_empty() {
+            let path = graph.critical_path(&recorded, run);
+            let is_much = |&(cause, ns): &(PathCause, f64)| {
+                cause == PathCause::Unknown && ns > MOST_UNKNOWN * path.total_ns()
+            };
+            if path.causes.iter().any(is_much) {
+                return Err(NO_CALLS.to_owned());
+            }
+        }
         let error = (recorded.total_ns / graph.recorded_ns - 1.0).abs();
-        match error <= TOLERANCE {
-            true => Ok(Self {
-                graph,
-                recorded,
-                plain,
-            }),
-            false => Err(format!(
+        if error > TOLERANCE {
+            return Err(format!(
                 "Replaying the trace misses its time by {:.0}%, so work waited for something that it lacks. Nothing is predicted.",
                 100.0 * error
-            )),
+            ));
         }
+        Ok(Self {
+            graph,
+            recorded,
+            plain,
+        })
     }
 }
 
@@ -135,9 +149,9 @@ impl<'a> Analysis<'a> {
         let others = others.filter_map(|other| Graph::new(scope.run, other, other.window, &[]));
         let job = is_job
             .then(|| Graph::join(scope.run, std::iter::once(whole()?).chain(others).collect()));
-        match job.flatten().map(Baseline::of) {
+        match job.flatten().map(|job| Baseline::of(job, scope.run)) {
             Some(Ok(baseline)) => Ok(baseline),
-            _ => Baseline::of(whole().ok_or(None)?).map_err(Some),
+            _ => Baseline::of(whole().ok_or(None)?, scope.run).map_err(Some),
         }
     }
 
@@ -153,8 +167,8 @@ impl<'a> Analysis<'a> {
         let attempt = |is_whole: bool| {
             let baseline = self.baseline(is_whole);
             let outcome = match &baseline {
-                Ok(baseline) => Some(baseline.outcome(self.scope.run, changes)?),
-                Err(Some(_)) => None,
+                Ok(baseline) => Ok(baseline.outcome(self.scope.run, changes)?),
+                Err(Some(cause)) => Err(cause.clone()),
                 Err(None) => {
                     let cause = "--what-if needs a whole trace of the GPU's work, without counters and without -k or -d";
                     return Err(Error::Request(cause.to_owned()));
@@ -255,10 +269,8 @@ impl<'a> Analysis<'a> {
             };
             if (if is_set_up { once } else { of_steps }) >= LEAST_GAIN {
                 name_the_waits(&graph, &mut finding);
-                (finding.stake_ns, finding.prediction) = (
-                    Some(share.min(1.0) * time_ns),
-                    Some((prediction, assumption)),
-                );
+                (finding.stake_ns, finding.prediction) =
+                    (Some(share * time_ns), Some((prediction, assumption)));
                 kept.push((finding, Some(edit)));
             } else if finding.subject == Subject::Straggler {
                 // The others do wait for it, though this edit is not what would mend that.

@@ -51,7 +51,15 @@ pub(super) fn of(
             for at in works(&|work| work.kernel().is_some() && work.name() == finding.kernel) {
                 edit.works[at].time = 1.0 - share as f32;
             }
-            return Some((edit, format!("it takes {:.0}% less time", 100.0 * share)));
+            let unseen = if graph.calls.is_empty() {
+                " and the host keeps up"
+            } else {
+                ""
+            };
+            return Some((
+                edit,
+                format!("it takes {:.0}% less time{unseen}", 100.0 * share),
+            ));
         }
         _ if finding.subject == Subject::Straggler => return catch_up(run, graph, finding, edit),
         // Without their calls, nothing says why work came late.

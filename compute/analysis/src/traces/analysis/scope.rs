@@ -16,6 +16,8 @@ pub(crate) struct Scope<'a> {
     pub filter: &'a Filter,
     /// For each kernel, whether `-k` picked it. `None` without `-k`.
     pub kernels: Option<Table<KernelId, bool>>,
+    /// Whether the windows are those of `--range`.
+    pub is_of_range: bool,
 }
 
 /// A selected process.
@@ -57,6 +59,7 @@ impl<'a> Scope<'a> {
             parts: processes.into_iter().filter_map(part).collect(),
             filter,
             kernels: None,
+            is_of_range: selection.range.is_some(),
         };
         if let Some(name) = &selection.range {
             scope.narrow_to_range(name)?;

@@ -55,25 +55,24 @@ pub(super) fn find<'a>(scope: &Scope<'a>, name: Option<&str>) -> Result<Option<F
     let of_part = |part: &Part<'_>| {
         let ranges = ranges::outermost(run.spans(part.process.ranges).filter(is_step));
         let spans = Vec::from_iter(ranges.into_iter().map(SpanRef::times));
-        match name {
-            Some(name) => by_ranges(scope, part, &spans, StepSource::Range(name.to_owned())),
-            None => by_ranges(
-                scope,
-                part,
-                &marked_steps(scope, part),
-                StepSource::Range(STEP_MARK.to_owned()),
-            )
-            .or_else(|| by_ranges(scope, part, &spans, StepSource::Profiler))
-            .or_else(|| {
-                by_ranges(
-                    scope,
-                    part,
-                    &optimizer_steps(scope, part),
-                    StepSource::Profiler,
-                )
-            })
-            .or_else(|| by_pattern(scope, part)),
+        if let Some(name) = name {
+            return by_ranges(scope, part, &spans, StepSource::Range(name.to_owned()));
         }
+        let stated = [
+            (
+                marked_steps(scope, part),
+                StepSource::Range(STEP_MARK.to_owned()),
+            ),
+            (spans, StepSource::Profiler),
+            (optimizer_steps(scope, part), StepSource::Profiler),
+        ];
+        // What repeats in a stretch of one step are the layers of a model.
+        let is_cut = |span: &Span| !part.has(span.start_ns);
+        let is_in_step =
+            !scope.is_of_range && stated.iter().flat_map(|(spans, _)| spans).any(is_cut);
+        let mut stated = stated.into_iter();
+        let found = stated.find_map(|(spans, source)| by_ranges(scope, part, &spans, source));
+        found.or_else(|| by_pattern(scope, part).filter(|_| !is_in_step))
     };
     // Collecting counters stretches every step.
     let parts = scope
@@ -143,8 +142,7 @@ fn by_ranges<'a>(
     });
     launches.sort_by_key(|&(ns, _)| ns);
     let before = |time_ns: u64| launches.partition_point(|&(ns, _)| ns < time_ns);
-    let inside = ranges.iter().filter(|times| part.has(times.start_ns));
-    let mut steps = Vec::from_iter(inside.map(|times| {
+    let mut steps = Vec::from_iter(ranges.iter().map(|times| {
         (
             times.start_ns,
             before(times.start_ns)..before(times.end_ns.max(times.start_ns)),
@@ -168,10 +166,19 @@ fn by_ranges<'a>(
             .max()
             .unwrap_or(0)
     };
-    let ends = std::iter::once(steps.first()?.0).chain((0..steps.len()).map(finish));
-    // Nothing is known of what ran before the first, so it has no period.
-    summarise(ends, usize::from(steps.len() > 1), source, |step| {
-        work(step).collect()
+    // The host may be steps ahead, so a stretch of time has the steps whose work starts in it.
+    let is_inside = |&step: &usize| {
+        let timed = work(step).filter(|work| !scope.is_of_range && work.duration_ns().is_some());
+        let start_ns = timed.map(|work| work.times().start_ns).min();
+        part.has(steps[step].0.max(start_ns.unwrap_or(0)))
+    };
+    let inside = Vec::from_iter((0..steps.len()).filter(is_inside));
+    let first = *inside.first()?;
+    let start_ns = steps[first].0.max(first.checked_sub(1).map_or(0, finish));
+    let ends = std::iter::once(start_ns).chain(inside.iter().map(|&step| finish(step)));
+    // The first is timed only for want of another, since what ran before it may not be known.
+    summarise(ends, usize::from(inside.len() > 1), source, |step| {
+        work(inside[step]).collect()
     })
 }
 

@@ -113,6 +113,55 @@ fn what_if_agrees_with_the_changed_program() {
 }
 
 #[test]
+fn without_calls_short_gaps_keep_their_length() {
+    let before = fork_and_join(4000, 1000, 200).without_calls().save();
+    let report = trace(&before, &["--what-if", "kernel:long=0.5"]);
+    let real = us(&trace(fork_and_join(2000, 1000, 200).save(), &[])["steps"]["median_ns"]);
+    assert_within(
+        us(&report["what_if"]["predicted_step_ns"]),
+        real,
+        real / 50.0,
+    );
+    assert_eq!(
+        column(&report["critical_path"]["causes"], "name"),
+        ["kernels", "unknown"]
+    );
+    let first = json(&before, &[])["findings"][0].take();
+    assert_within(us(&first["predicted_step_ns"]), real, real / 50.0);
+    assert_has(first["assumption"].as_str().unwrap(), "the host keeps up");
+}
+
+#[test]
+fn without_calls_long_gaps_leave_the_gain_unknown() {
+    // One host waits for each kernel and the other does not, and their kernels run at the same times.
+    let waiting = Program::new().repeat(20, |it| it.think(2000).kernel("k", 2000).synchronise());
+    let pacing = Program::new().repeat(20, |it| it.think(4000).kernel("k", 2000));
+    for program in [waiting, pacing] {
+        let (folder, change) = (
+            program.without_calls().save(),
+            ["--what-if", "kernel:k=0.5"],
+        );
+        let report = trace(&folder, &change);
+        assert!(report["what_if"]["predicted_step_ns"].is_null());
+        assert!(report["critical_path"].is_null());
+        assert_has(&analyze(&folder, &change).stdout, "Nothing is predicted");
+    }
+}
+
+#[test]
+fn the_gain_of_a_finding_about_set_up_is_that_of_its_prediction() {
+    let mut program = Program::new();
+    program
+        .call("hipModuleLoad", 90_000)
+        .kernel("first", 100)
+        .call("hipModuleLoad", 10_000);
+    let folder = program.repeat(20, |it| it.kernel("k", 100)).save();
+    let first = json(&folder, &[])["findings"][0].take();
+    assert_eq!(first["rule"], "slow-calls");
+    assert_within(us(&first["stake_ns"]), 100_000.0, 500.0);
+}
+
+#[test]
 fn the_path_moves_to_what_limits_the_step_next() {
     let folder = fork_and_join(4000, 3000, 1200).save();
     let report = trace(&folder, &["--what-if", "kernel:long=0.5"]);

@@ -6,7 +6,7 @@ use rocprof_test_data::data;
 
 use super::program::Program;
 use super::{trace, us};
-use crate::support::{analyze, assert_has, assert_refused, attempt};
+use crate::support::{analyze, assert_has, assert_refused, attempt, json};
 
 /// After a set-up, steps of three kernels. The sixth is longer by `more`.
 fn solver(time: u64, more: u64) -> Program {
@@ -108,4 +108,34 @@ fn each_twin_fails_one_way_round_and_its_step_is_the_measured_one() {
             assert!(error.abs() < 0.05, "{line}: {error}");
         }
     }
+}
+
+#[test]
+fn a_window_keeps_the_step_and_the_finding_of_a_host_that_is_steps_ahead() {
+    let Some(file) = data("twins/gpt2-training/before.json.gz") else {
+        return;
+    };
+    for start in ["5%", "10%", "25%", "50%"] {
+        let report = json(&file, &["--start", start]);
+        let step = us(&report["traces"][0]["steps"]["median_ns"]);
+        assert!((64_000.0..66_000.0).contains(&step), "{start}: {step}");
+        assert_has(
+            report["findings"][0]["message"].as_str().unwrap(),
+            "pad 50,257",
+        );
+    }
+    let part_of_a_step = json(&file, &["--start", "70%"]);
+    assert!(part_of_a_step["traces"][0]["steps"].is_null());
+    assert_eq!(
+        part_of_a_step["findings"][0]["title"],
+        "Matrix product with an awkward size"
+    );
+}
+
+#[test]
+fn two_bursts_of_one_kernel_are_no_steps() {
+    let mut program = Program::new().repeat(5, |it| it.kernel("burst", 50));
+    (0..100).for_each(|number| _ = program.kernel(&format!("k{number}"), 50));
+    let program = program.repeat(5, |it| it.kernel("burst", 50));
+    assert!(trace(program.save(), &[])["steps"].is_null());
 }

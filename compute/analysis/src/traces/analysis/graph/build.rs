@@ -13,12 +13,14 @@ const DELAY_LIMIT_NS: f64 = 300_000.0;
 const FULL_QUEUE: usize = 500;
 const CLOSE_NS: f64 = 20_000.0;
 const SLOW_CALL_NS: f64 = 100_000.0;
+/// Work without a call that starts this long after its queue was free came late.
+const LATE_NS: f64 = 10_000.0;
 /// What PyTorch's profiler adds for each operator and each call. Six programs on an NVIDIA H200 with
 /// PyTorch 2.11 gave from 3.3 to 7 us.
 const OVERHEAD_NS: f64 = 5000.0;
 
 impl<'a> Graph<'a> {
-    /// Of what starts in `window`. `steps` has the work of each step, from the one before the steady ones.
+    /// Of what starts in `window`, and the work launched there. `steps` has the work of each step, from the one before the steady ones.
     pub fn new(
         run: &'a Run,
         part: &Part<'a>,
@@ -34,8 +36,7 @@ impl<'a> Graph<'a> {
             .gpus
             .iter()
             .flat_map(|gpu| run.spans(run.starting_in(gpu.work, late)));
-        let is_inside =
-            |work: &SpanRef<'_>| (window.start_ns..window.end_ns).contains(&launched(work));
+        let is_inside = |work: &SpanRef<'_>| launched(work) < window.end_ns;
         let mut works =
             Vec::from_iter(works.filter(|work| work.duration_ns().is_some() && is_inside(work)));
         works.sort_by_key(|work| work.times().start_ns);
@@ -257,6 +258,7 @@ impl Builder<'_> {
         let (lanes, streams) = (self.graph.lanes, self.graph.streams);
         let (mut finished, mut queued) = (vec![f64::NEG_INFINITY; lanes], vec![0_usize; lanes]);
         let (mut ahead, mut done) = (vec![None::<WorkAt>; streams], vec![None::<WorkAt>; streams]);
+        let mut last_done = None::<WorkAt>;
         let mut own_copies: HashMap<CallAt, WorkAt> = HashMap::default();
         let branches = self.branches();
         let is_stream_wait =
@@ -304,11 +306,21 @@ impl Builder<'_> {
                     let others = others.filter_map(|call| branches.get(&call?)).flatten();
                     let others = others.filter(|&&stream| stream != work.stream);
                     waits_for.extend(others.filter_map(|&stream| done[stream]));
-                    let free = previous
-                        .iter()
-                        .chain(&waits_for)
-                        .map(|&other| end_of(other))
-                        .fold(f64::NEG_INFINITY, f64::max);
+                    let free_after = |others: &[WorkAt]| {
+                        let ends = previous.iter().chain(others).map(|&other| end_of(other));
+                        ends.fold(f64::NEG_INFINITY, f64::max)
+                    };
+                    // In a trace without calls, late work follows what finished last, and its gap keeps
+                    // its length. So does work that was queued before the graph begins.
+                    let was_queued = work
+                        .span
+                        .launch()
+                        .is_some_and(|call| call.times().start_ns < self.origin_ns);
+                    let is_late = start - free_after(&waits_for) > LATE_NS;
+                    let follows =
+                        last_done.filter(|_| is_late && (was_queued || graph.calls.is_empty()));
+                    waits_for.extend(follows.filter(|&other| Some(other) != previous));
+                    let free = free_after(&waits_for);
                     let called = work
                         .call
                         .map(|call| self.times(graph.calls[call as usize].span));
@@ -322,10 +334,11 @@ impl Builder<'_> {
                             latencies.extend(is_last.then_some(start - begun));
                             (explained, is_last)
                         }
-                        // Without its call, work that came late is taken to be launched when it started.
-                        None => (start, start - free > 10_000.0),
+                        // Other work without its call that came late is taken to be launched when it started.
+                        None => (start, follows.is_none() && start - free > LATE_NS),
                     };
-                    spacings.extend((!is_last).then_some(start - free));
+                    spacings.extend((!is_last && follows.is_none()).then_some(start - free));
+                    let most_ns = follows.map_or(DELAY_LIMIT_NS, |_| f64::INFINITY);
                     if let Some(call) = work.call.filter(|_| work.span.copy().is_some()) {
                         own_copies.insert(call, at);
                     }
@@ -333,10 +346,10 @@ impl Builder<'_> {
                     let work = &mut self.graph.works[at as usize];
                     work.has_inferred_waits = waits_for.len() > recorded;
                     (work.launch_ns, work.queue_ns, work.waits_for) =
-                        (launch_ns, (start - free).min(DELAY_LIMIT_NS), waits_for);
+                        (launch_ns, (start - free).min(most_ns), waits_for);
                 }
                 Step::Finish(at) => {
-                    done[graph.works[at as usize].stream] = Some(at);
+                    (done[graph.works[at as usize].stream], last_done) = (Some(at), Some(at));
                     if let Some(lane) = lane_of(at) {
                         finished[lane] = finished[lane].max(end_of(at));
                         queued[lane] = queued[lane].saturating_sub(1);

@@ -110,10 +110,10 @@ impl<'a> Graph<'a> {
                         Cause::Finish(_) => cross(EdgeKind::StreamOrder, false),
                         _ => cross(EdgeKind::Launch, work.call.is_none()),
                     }
-                    let delay = if matches!(before, Cause::Start) {
-                        PathCause::Host
-                    } else {
-                        PathCause::Latency
+                    let delay = match before {
+                        _ if self.calls.is_empty() => PathCause::Unknown,
+                        Cause::Start => PathCause::Host,
+                        _ => PathCause::Latency,
                     };
                     back_to(time_of(before), delay, None, &mut now_ns);
                     before

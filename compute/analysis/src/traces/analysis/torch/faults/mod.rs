@@ -129,14 +129,14 @@ pub(in crate::traces::analysis) fn faults<'a>(
         HashMap::default(),
         Vec::<Call<'a>>::new(),
     );
-    let mut launched = Vec::from_iter(
-        graph
-            .works
-            .iter()
-            .enumerate()
-            .filter_map(|(at, work)| Some((work.call?, at, operator_of(work.span)?))),
-    );
-    launched.sort_by_key(|&(call, at, _)| (call, at));
+    let mut launched = Vec::from_iter(graph.works.iter().enumerate().filter_map(|(at, work)| {
+        Some((
+            work.span.launch()?.times().start_ns,
+            at,
+            operator_of(work.span)?,
+        ))
+    }));
+    launched.sort_by_key(|&(launch_ns, at, _)| (launch_ns, at));
     for (_, at, operator) in launched {
         if calls
             .last()
