@@ -30,6 +30,12 @@ pub(super) struct Host<'a> {
     began_late: bool,
 }
 
+/// Whether the program was running before this work of it.
+pub(super) fn began_late<'a>(process: &Process, work: impl Iterator<Item = SpanRef<'a>>) -> bool {
+    // Dispatches are numbered from 1, and threads may swap the first few.
+    process.info.is_pytorch || work.filter_map(SpanRef::dispatch_id).min() > Some(16)
+}
+
 #[derive(Default)]
 struct Thread<'a> {
     synchronising: Intervals,
@@ -93,9 +99,7 @@ impl<'a> Host<'a> {
             threads,
             plain_thread: Thread::default(),
             working: working(run, gpus),
-            // Dispatches are numbered from 1, and threads may swap the first few.
-            began_late: process.info.is_pytorch
-                || work.filter_map(SpanRef::dispatch_id).min() > Some(16),
+            began_late: began_late(process, work),
         }
     }
 

@@ -64,7 +64,7 @@ impl<'a> Baseline<'a> {
     fn of(graph: Graph<'a>, run: &Run) -> std::result::Result<Self, String> {
         let [recorded, plain] =
             [true, false].map(|has_profiler| graph.replay(&Edit::none(&graph), has_profiler));
-        if graph.calls.is_empty() {
+        if graph.lacks_calls() {
             let path = graph.critical_path(&recorded, run);
             let is_much = |&(cause, ns): &(PathCause, f64)| {
                 cause == PathCause::Unknown && ns > MOST_UNKNOWN * path.total_ns()

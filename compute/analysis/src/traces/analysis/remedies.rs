@@ -51,7 +51,7 @@ pub(super) fn of(
             for at in works(&|work| work.kernel().is_some() && work.name() == finding.kernel) {
                 edit.works[at].time = 1.0 - share as f32;
             }
-            let unseen = if graph.calls.is_empty() {
+            let unseen = if graph.lacks_calls() {
                 " and the host keeps up"
             } else {
                 ""
@@ -63,7 +63,7 @@ pub(super) fn of(
         }
         _ if finding.subject == Subject::Straggler => return catch_up(run, graph, finding, edit),
         // Without their calls, nothing says why work came late.
-        _ if graph.calls.is_empty() => return None,
+        _ if graph.lacks_calls() => return None,
         "launch-bound" => {
             capture(graph, &mut edit);
             "a graph makes the launches between two waits"

@@ -75,6 +75,17 @@ fn a_replay_without_a_change_gives_the_recorded_step() {
 }
 
 #[test]
+fn a_trace_that_begins_behind_queued_work_is_replayed() {
+    let Some(file) = data("pytorch/vllm-graph/trace.json.gz") else {
+        return;
+    };
+    // One stream is busy from its first kernel on, so it gains what the kernels lose.
+    let report = trace(&file, &["--what-if", "kernel:matmul_ogs=0.5"]);
+    let gain = us(&report["what_if"]["before_ns"]) - us(&report["what_if"]["after_ns"]);
+    assert_within(gain, (3760.0 + 3270.0) / 2.0, 50.0);
+}
+
+#[test]
 fn the_late_rank_is_named() {
     let Some(folder) = data("pytorch/resnet-4-ranks") else {
         return;

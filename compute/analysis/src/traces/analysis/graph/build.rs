@@ -5,6 +5,7 @@ use rocprof_events::Span;
 use rocprof_run::{Category, Role, Run, SpanId, SpanRef, Stream};
 
 use super::{Call, CallAt, Graph, Step, Wait, Work, WorkAt};
+use crate::traces::analysis::gaps::began_late;
 use crate::traces::analysis::scope::Part;
 
 /// A longer delay has a cause that the trace lacks. It is cut to this, and the replay falls short.
@@ -58,6 +59,7 @@ impl<'a> Graph<'a> {
 
         let mut builder = Builder {
             origin_ns,
+            began_late: window.start_ns > 0 || began_late(part.process, works.iter().copied()),
             graph: Self::bare(part, &calls, &works),
         };
         builder.order();
@@ -134,6 +136,7 @@ impl<'a> Graph<'a> {
             stream: number(&mut streams, span.stream().map(|stream| key(stream, span))),
             step: 0,
             launch_ns: 0.0,
+            held_until_ns: None,
             queue_ns: 0.0,
             waits_for: Vec::new(),
             has_inferred_waits: false,
@@ -156,6 +159,7 @@ impl<'a> Graph<'a> {
 
 struct Builder<'a> {
     origin_ns: u64,
+    began_late: bool,
     graph: Graph<'a>,
 }
 
@@ -344,6 +348,10 @@ impl Builder<'_> {
                     }
                     is_launch_last[at as usize] = is_last;
                     let work = &mut self.graph.works[at as usize];
+                    let is_first = self.began_late && previous.or(last_done).is_none();
+                    let is_held =
+                        called.is_some_and(|[_, returned]| start - returned > DELAY_LIMIT_NS);
+                    work.held_until_ns = (is_first && is_held).then_some(start);
                     work.has_inferred_waits = waits_for.len() > recorded;
                     (work.launch_ns, work.queue_ns, work.waits_for) =
                         (launch_ns, (start - free).min(most_ns), waits_for);

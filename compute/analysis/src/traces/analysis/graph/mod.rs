@@ -39,6 +39,13 @@ pub(super) struct Graph<'a> {
     meetings: Vec<Meeting>,
 }
 
+impl Graph<'_> {
+    /// Whether nothing says why its work came late. A window may have only work that was queued before it.
+    pub fn lacks_calls(&self) -> bool {
+        self.calls.is_empty() && self.works.iter().all(|work| work.span.launch().is_none())
+    }
+}
+
 /// One collective, which ends on all ranks a fixed time after the last has entered it.
 struct Meeting {
     /// Each rank's kernel, with how far its clock is ahead of the first's.
@@ -91,6 +98,8 @@ pub(super) struct Work<'a> {
     stream: usize,
     /// From the start of its call, or without one from the graph's.
     launch_ns: f64,
+    /// From the graph's start, if it waited behind work that the graph lacks.
+    held_until_ns: Option<f64>,
     /// From the end of what is ahead in its stream, and of what that was told to wait for.
     queue_ns: f64,
     /// The work of other streams.

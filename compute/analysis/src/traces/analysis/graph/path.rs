@@ -86,6 +86,7 @@ impl<'a> Graph<'a> {
             let [all, inferred] = edges.entry(kind).or_default();
             (*all, *inferred) = (*all + 1, *inferred + u64::from(is_inferred));
         };
+        let lacks_calls = self.lacks_calls();
         while now_ns > from_ns {
             cause = match cause {
                 Cause::Start => break,
@@ -111,7 +112,8 @@ impl<'a> Graph<'a> {
                         _ => cross(EdgeKind::Launch, work.call.is_none()),
                     }
                     let delay = match before {
-                        _ if self.calls.is_empty() => PathCause::Unknown,
+                        _ if lacks_calls => PathCause::Unknown,
+                        Cause::Start if work.span.launch().is_some() => PathCause::Unknown,
                         Cause::Start => PathCause::Host,
                         _ => PathCause::Latency,
                     };

@@ -126,6 +126,7 @@ impl<'a> Graph<'a> {
                 Some(call) => *call += calls,
                 None => work.launch_ns += delay_ns,
             }
+            work.held_until_ns = work.held_until_ns.map(|ns| ns + delay_ns);
             work.waits_for.iter_mut().for_each(|other| *other += works);
             (work.stream, work.end_ns) = (work.stream + streams, work.end_ns + delay_ns);
         }

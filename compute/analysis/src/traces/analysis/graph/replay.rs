@@ -85,8 +85,9 @@ impl Graph<'_> {
                         .map(|&other| (ends[other as usize], Cause::Finish(other)))
                         .fold(NEVER, later);
                     let stream = &mut free[work.stream + self.streams * usize::from(edit.is_aside)];
+                    let held = work.held_until_ns.map_or(NEVER, |ns| after(START, ns));
                     starts[at as usize] = later(
-                        after(called, launch_ns),
+                        later(after(called, launch_ns), held),
                         after(later(*stream, other), queue_ns),
                     );
                     ends[at as usize] = starts[at as usize].0 + work.ns * f64::from(edit.time);
