@@ -5,6 +5,7 @@
 //! been launched before it and had finished when it ended.
 
 mod build;
+mod delays;
 mod edit;
 mod events;
 mod path;
