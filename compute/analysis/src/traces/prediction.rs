@@ -80,6 +80,8 @@ impl Prediction {
 pub struct WhatIf {
     /// As the user wrote them.
     pub changes: Vec<String>,
+    /// The trace then does not show when the host would become the limit.
+    pub lacks_calls: bool,
     /// The error says why the trace cannot be replayed.
     pub outcome: Result<(Prediction, CriticalPath), String>,
 }

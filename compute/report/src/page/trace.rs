@@ -259,7 +259,12 @@ pub fn what_if_summary(what_if: &WhatIf) -> String {
         Ok(outcome) => outcome,
         Err(cause) => return cause.clone(),
     };
-    let mut text = prediction.describe().replacen("the", "The", 1) + ".";
+    let start = if what_if.lacks_calls {
+        "If the host keeps up, the"
+    } else {
+        "The"
+    };
+    let mut text = prediction.describe().replacen("the", start, 1) + ".";
     if let Some(&(cause, ns)) = path.causes.first() {
         let share = |ns: f64| quantity(100.0 * ns / path.total_ns(), "%");
         text += &format!(" Then {} of it is {}", share(ns), cause.words()[1]);

@@ -175,7 +175,17 @@ impl<'a> Analysis<'a> {
                 }
             };
             let changes = changes.iter().map(|change| change.text.clone()).collect();
-            Ok((baseline, Some(WhatIf { changes, outcome })))
+            let lacks_calls = baseline
+                .as_ref()
+                .is_ok_and(|baseline| baseline.graph.lacks_calls());
+            Ok((
+                baseline,
+                Some(WhatIf {
+                    changes,
+                    lacks_calls,
+                    outcome,
+                }),
+            ))
         };
         match self.balance.is_some() || self.last_steps.works.is_empty() {
             true => attempt(true),
@@ -267,7 +277,12 @@ impl<'a> Analysis<'a> {
                 ),
                 false => (once, prediction),
             };
-            if (if is_set_up { once } else { of_steps }) >= LEAST_GAIN {
+            if (if prediction.is_of_step {
+                of_steps
+            } else {
+                once
+            }) >= LEAST_GAIN
+            {
                 name_the_waits(&graph, &mut finding);
                 (finding.stake_ns, finding.prediction) =
                     (Some(share * time_ns), Some((prediction, assumption)));

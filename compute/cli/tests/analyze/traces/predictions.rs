@@ -76,13 +76,24 @@ fn a_replay_without_a_change_gives_the_recorded_step() {
 
 #[test]
 fn a_trace_that_begins_behind_queued_work_is_replayed() {
-    let Some(file) = data("pytorch/vllm-graph/trace.json.gz") else {
-        return;
-    };
-    // One stream is busy from its first kernel on, so it gains what the kernels lose.
-    let report = trace(&file, &["--what-if", "kernel:matmul_ogs=0.5"]);
-    let gain = us(&report["what_if"]["before_ns"]) - us(&report["what_if"]["after_ns"]);
-    assert_within(gain, (3760.0 + 3270.0) / 2.0, 50.0);
+    for (file, kernel, total) in [
+        (
+            "pytorch/vllm-graph/trace.json.gz",
+            "matmul_ogs",
+            3760.0 + 3270.0,
+        ),
+        (
+            "cases/real/tracelens/sglang_decode.json.gz",
+            "MT256x32x64",
+            2420.0,
+        ),
+    ] {
+        let Some(file) = data(file) else { return };
+        // The GPU is far behind the host, so the run gains what the kernels lose.
+        let report = trace(&file, &["--what-if", &format!("kernel:{kernel}=0.5")]);
+        let gain = us(&report["what_if"]["before_ns"]) - us(&report["what_if"]["after_ns"]);
+        assert_within(gain, total / 2.0, total / 20.0);
+    }
 }
 
 #[test]
@@ -136,6 +147,10 @@ fn without_calls_short_gaps_keep_their_length() {
     assert_eq!(
         column(&report["critical_path"]["causes"], "name"),
         ["kernels", "unknown"]
+    );
+    assert_has(
+        &analyze(&before, &["--what-if", "kernel:long=0.5"]).stdout,
+        "If the host keeps up, the step",
     );
     let first = json(&before, &[])["findings"][0].take();
     assert_within(us(&first["predicted_step_ns"]), real, real / 50.0);

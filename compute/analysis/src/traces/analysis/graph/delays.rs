@@ -45,7 +45,7 @@ impl Builder<'_> {
         let (lanes, streams) = (self.graph.lanes, self.graph.streams);
         let (mut finished, mut queued) = (vec![f64::NEG_INFINITY; lanes], vec![0_usize; lanes]);
         let (mut ahead, mut done) = (vec![None::<WorkAt>; streams], vec![None::<WorkAt>; streams]);
-        let mut last_done = None::<WorkAt>;
+        let (mut last_done, mut busy_until, mut has_waited) = (None::<WorkAt>, 0.0_f64, false);
         let mut own_copies: HashMap<CallAt, WorkAt> = HashMap::default();
         let branches = self.branches();
         let is_stream_wait =
@@ -131,10 +131,13 @@ impl Builder<'_> {
                     }
                     is_launch_last[at as usize] = is_last;
                     let work = &mut self.graph.works[at as usize];
-                    let is_first = self.began_late && previous.or(last_done).is_none();
-                    let is_held =
-                        called.is_some_and(|[_, returned]| start - returned > DELAY_LIMIT_NS);
-                    work.held_until_ns = (is_first && is_held).then_some(start);
+                    // Until the host has waited for work of the graph, earlier work may hold a stream.
+                    let may_be_held = self.began_late && previous.is_none() && !has_waited;
+                    let is_held = called.is_some_and(|[_, returned]| {
+                        start - returned.max(busy_until) > DELAY_LIMIT_NS
+                    });
+                    work.held_until_ns = (may_be_held && is_held).then_some(start);
+                    busy_until = busy_until.max(start + work.ns);
                     work.has_inferred_waits = waits_for.len() > recorded;
                     (work.launch_ns, work.queue_ns, work.waits_for) =
                         (launch_ns, (start - free).min(most_ns), waits_for);
@@ -188,6 +191,7 @@ impl Builder<'_> {
                         None => (Wait::None, call.own_ns),
                     };
                     if call.span.role() == Role::Synchronise {
+                        has_waited |= last_done.is_some();
                         queued[call.lane] = 0;
                     }
                     let call = &mut self.graph.calls[at as usize];
