@@ -16,6 +16,8 @@ use crate::local::{self, in_profiler, zeroed_thread_local};
 const LEAST_SLEEP_NS: u64 = 20_000;
 /// The most oversleeping that is credited against later delays. More is taken to be preemption.
 const CREDIT_LIMIT_NS: u64 = 2_000_000;
+/// At 100 the other threads would stand still while the code runs, and so for ever if it polls for them.
+const MOST_PERCENT: u64 = 98;
 
 static EXPERIMENTS: OnceLock<(Board, Backend)> = OnceLock::new();
 
@@ -122,7 +124,7 @@ fn on_sample(address: u64) {
         let (candidate, speedup) = (scope::candidate(address), board.speedup());
         board.add_sample(candidate);
         if candidate != 0 && candidate == speedup.candidate {
-            let saved_ns = ran_ns * u64::from(speedup.percent) / 100;
+            let saved_ns = ran_ns * u64::from(speedup.percent).min(MOST_PERCENT) / 100;
             delay.delay_ns.update(|delay_ns| delay_ns + saved_ns);
             board.raise_delay(delay.delay_ns.get());
         }

@@ -72,6 +72,20 @@ fn a_speedup_holds_up_the_other_threads() {
 }
 
 #[test]
+fn a_thread_that_is_polled_for_is_not_held_up_for_ever() {
+    let lab = Lab::new();
+    let run = lab
+        .run("causal -F ^polls$ -s 100 -- @race 1 0 20000000 polling")
+        .succeeded();
+    // The first run is undisturbed, and the third is the experiment.
+    let (working, polling) = (
+        run.numbers("quick_cpu_ns")[0],
+        run.numbers("slow_cpu_ns")[2],
+    );
+    assert!(polling < 300 * working, "{polling} {working}");
+}
+
+#[test]
 fn progress_allows_many_experiments_in_one_run() {
     let found =
         candidates("causal -p ^finish_round$ -s 50 -FE quick main -- @race 250 8000000 1000");
