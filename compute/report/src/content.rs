@@ -202,17 +202,18 @@ impl Printer<'_> {
             ids.is_empty() || ids.contains(&Id::panel(panel)) || ids.contains(&Id::table(panel, 1))
         };
         if is_wanted(3) {
-            let remark = format!("{whose} counts {}", run.options().normalization.label());
+            let remark = format!("{whose}; counts {}", run.options().normalization.label());
             self.page
-                .memory_chart(&run.memory_chart(), remark.trim_start());
+                .memory_chart(&run.memory_chart(), remark.trim_start_matches("; "));
         }
         if is_wanted(4) {
-            if !whose.is_empty() {
-                self.page.heading("Roofline", whose);
-            }
             let were_asked = !run.options().data_types.is_empty();
-            self.page
-                .roofline(&run.roofline(self.most_kernels), were_asked, usize::MAX);
+            self.page.roofline(
+                &run.roofline(self.most_kernels),
+                were_asked,
+                usize::MAX,
+                whose,
+            );
         }
     }
 

@@ -30,6 +30,7 @@ impl Page {
                 &report.roofline,
                 were_asked,
                 if were_asked { usize::MAX } else { 1 },
+                "",
             );
         }
         self.gap();

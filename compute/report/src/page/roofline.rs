@@ -16,20 +16,27 @@ const HEIGHT: u16 = 15;
 const WIDEST: usize = 120;
 
 impl Page {
-    /// At most `most` plots. `were_asked` says that the user chose the data types.
-    pub fn roofline(&mut self, roofline: &Roofline, were_asked: bool, most: usize) {
+    /// At most `most` plots. `were_asked` says that the user chose the data types, and `whose` names the run in a comparison.
+    pub fn roofline(&mut self, roofline: &Roofline, were_asked: bool, most: usize, whose: &str) {
         let plots = drawn(roofline, were_asked);
+        let is_drawn = plots.iter().any(|plot| plot.has_points());
+        if !whose.is_empty() {
+            match is_drawn {
+                true => self.only(Block::Terminal, |page| page.heading("Roofline", whose)),
+                false => self.heading("Roofline", whose),
+            }
+        }
         if let ([], Some(last)) = (&plots[..], roofline.plots.last()) {
             self.heading("Roofline", &format!("no points: {}", why_empty(last)));
         }
-        if !plots.iter().any(|plot| plot.has_points()) {
+        if !is_drawn {
             return self.plots(roofline, &plots, most);
         }
         self.only(Block::Terminal, |page| page.plots(roofline, &plots, most));
         self.only(Block::Web, |page| {
             let owned = roofline.clone();
             let draw = move || Picture::untitled_roofline(&owned, were_asked).ok();
-            page.heading("Roofline", "");
+            page.heading("Roofline", whose);
             page.blocks.push(Block::Picture(Box::new(draw)));
             for plot in plots {
                 page.push(Line::toned(plot.title(), Tone::Strong));
