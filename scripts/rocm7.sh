@@ -58,6 +58,8 @@ fill_rocm7() (
     mapfile -t packages <<< "$packages"
     unpack_packages "${packages[@]}" && adapt_to_host "$1" || exit
     ln -s usr/lib/llvm-*/bin usr/lib/llvm-*/lib/clang/*/amdgcn/bitcode . || exit
+    # The bundler does not start without this command, though it has no work for it.
+    ln -sf /usr/bin/objcopy bin/llvm-objcopy || exit
     # libLLVM looks for what it needs only in $ORIGIN/../lib.
     ln -s x86_64-linux-gnu usr/lib/lib || exit
     # Only the headers' package has this link, so most users' machines lack it.

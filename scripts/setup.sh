@@ -175,7 +175,7 @@ optional() {
 setup_test_tools() {
     apt_install python3 binutils clang-19 llvm-19 lld-19 clang-tools-19 openmpi-bin \
         libopenmpi-dev libomp-19-dev libunwind8 cmake make pkgconf \
-        libtrilinos-kokkos-dev linux-perf otf2-tools sqlite3 groff-base zsh fish chromium tmux
+        libtrilinos-kokkos-dev linux-perf otf2-tools sqlite3 groff-base zsh fish chromium tmux xz-utils
 }
 
 # What builds the OpenCL and OpenMP programs of fixtures/clients.
