@@ -1,4 +1,4 @@
-//! The source view: a kernel's instructions beside its source, with the hottest place first.
+//! The source view: a kernel's hottest lines, loops and instructions, and its whole listing.
 
 use rocprof_analysis::traces::Report;
 use rocprof_analysis::traces::code::{Basis, KernelCode};
